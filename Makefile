@@ -21,6 +21,7 @@ lint: $(VENV)/.dev
 	$(IN_VENV) ruff check .
 	$(IN_VENV) ruff format --check .
 	$(IN_VENV) mypy
+	$(IN_VENV) lint-imports --no-cache
 
 test-crashes: $(VENV)/.dev
 	cd tests && $(IN_VENV) python -m crashes.matrix

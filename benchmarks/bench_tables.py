@@ -29,7 +29,7 @@ GENERATE = """COPY (
 ) TO 'export.csv'"""
 CANONICAL = """
 from pathlib import Path
-from snakemake_filecontract.config import Config
+from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.tables.building import build_tables
 build_tables(Config.read(Path("config.yaml")), Path("tables"))
 """

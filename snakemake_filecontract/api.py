@@ -6,9 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from snakemake_filecontract import steps, stored
-from snakemake_filecontract.checks.base import InvalidOption
-from snakemake_filecontract.config import Config
+from snakemake_filecontract import stored
 from snakemake_filecontract.discovery import discover as discovery
 from snakemake_filecontract.discovery.bindings import signature
 from snakemake_filecontract.discovery.manifest import Manifest
@@ -16,6 +14,9 @@ from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.projection import Accepted
 from snakemake_filecontract.discovery.registry import Registry
 from snakemake_filecontract.findings import Finding, Refusal, refuses, refusing_os_errors
+from snakemake_filecontract.reading.options import InvalidOption
+from snakemake_filecontract.release import steps
+from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot import verify as verification
 from snakemake_filecontract.snapshot.difference import Difference
 from snakemake_filecontract.snapshot.publish import Publication

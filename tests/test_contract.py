@@ -3,9 +3,9 @@ import json
 import pytest
 from harness import ROOT
 
-from snakemake_filecontract import contract
 from snakemake_filecontract.checks.catalog import BUILT_IN
-from snakemake_filecontract.contract import Contract
+from snakemake_filecontract.contract import entries as contract
+from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.findings import Refusal
 
 

@@ -7,8 +7,8 @@ from harness import ROOT
 from snakemake_filecontract.checks.catalog import BUILT_IN
 from snakemake_filecontract.checks.defaults import FORMATS
 from snakemake_filecontract.cli.main import COMMANDS
-from snakemake_filecontract.config import Config
-from snakemake_filecontract.contract import Contract
+from snakemake_filecontract.contract.entries import Contract
+from snakemake_filecontract.release.config import Config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CONTRACTS = [

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snakemake_filecontract.findings import Finding, Refusal, quote
-from snakemake_filecontract.settings_file import nearest
+from snakemake_filecontract.reading.settings_file import nearest
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from snakemake_filecontract.checks.base import Candidate, InvalidOption
+from snakemake_filecontract.checks.base import Candidate
 from snakemake_filecontract.findings import Finding, counted
+from snakemake_filecontract.reading.options import InvalidOption
 
 
 def count_options(suffix: str = "") -> dict[str, dict[str, Any]]:

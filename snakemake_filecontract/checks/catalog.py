@@ -13,8 +13,9 @@ from snakemake_filecontract.checks import (
     shrink,
     table,
 )
-from snakemake_filecontract.checks.base import Check, CheckType, InvalidOption
+from snakemake_filecontract.checks.base import Check, CheckType
 from snakemake_filecontract.checks.records import types as records
+from snakemake_filecontract.reading.options import InvalidOption
 
 ENTRY_POINT_GROUP = "filecontract.checks"
 BUILT_IN = {

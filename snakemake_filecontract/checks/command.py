@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract.checks import process
-from snakemake_filecontract.checks.base import Candidate, Check, CheckType, InvalidOption, options
+from snakemake_filecontract.checks.base import Candidate, Check, CheckType, options
 from snakemake_filecontract.findings import Finding, quote
+from snakemake_filecontract.reading.options import InvalidOption
 
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)

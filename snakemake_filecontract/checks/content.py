@@ -8,17 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract import durable
-from snakemake_filecontract.checks.base import (
-    Candidate,
-    Check,
-    CheckType,
-    InvalidOption,
-    of_files,
-    options,
-)
+from snakemake_filecontract.checks.base import Candidate, Check, CheckType, of_files, options
 from snakemake_filecontract.checks.bounds import Bounds, count_options
 from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.reading import rows, streams
+from snakemake_filecontract.reading.options import InvalidOption
 
 _SEE_LOG = "Check the job's input and log."
 _OVERLAP = 4096

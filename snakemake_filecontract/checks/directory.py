@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from snakemake_filecontract.checks.base import Candidate, Check, CheckType, InvalidOption, options
+from snakemake_filecontract.checks.base import Candidate, Check, CheckType, options
 from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.patterns import fill
+from snakemake_filecontract.reading.options import InvalidOption
 
 
 def _build(value: dict[str, Any], workdir: Path) -> Check:

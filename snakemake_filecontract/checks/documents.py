@@ -5,17 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-from snakemake_filecontract.checks.base import (
-    Candidate,
-    Check,
-    CheckType,
-    InvalidOption,
-    of_files,
-    options,
-)
+from snakemake_filecontract.checks.base import Candidate, Check, CheckType, of_files, options
 from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.reading.documents import Document, json_documents, yaml_documents
 from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.reading.streams import content_suffix
 
 if TYPE_CHECKING:

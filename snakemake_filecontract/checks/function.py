@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract.checks import process
-from snakemake_filecontract.checks.base import Candidate, Check, CheckType, InvalidOption, options
+from snakemake_filecontract.checks.base import Candidate, Check, CheckType, options
 from snakemake_filecontract.findings import Finding, quote
-from snakemake_filecontract.settings_file import nearest
+from snakemake_filecontract.reading.options import InvalidOption
+from snakemake_filecontract.reading.settings_file import nearest
 
 
 def _require_function(source: str, name: str, workdir: Path) -> None:

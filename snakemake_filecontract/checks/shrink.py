@@ -6,12 +6,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from snakemake_filecontract.checks.base import Candidate, Check, CheckType, InvalidOption, options
+from snakemake_filecontract.checks.base import Candidate, Check, CheckType, options
 from snakemake_filecontract.checks.content import count_lines, total_size
 from snakemake_filecontract.checks.records.types import COUNTERS
 from snakemake_filecontract.checks.table import is_parquet
 from snakemake_filecontract.findings import Finding, counted, quote
 from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.reading.streams import content_suffix
 from snakemake_filecontract.reading.table import open_table
 

@@ -7,20 +7,13 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from snakemake_filecontract.checks.base import (
-    Candidate,
-    Check,
-    CheckType,
-    InvalidOption,
-    as_list,
-    of_files,
-    options,
-)
+from snakemake_filecontract.checks.base import Candidate, Check, CheckType, of_files, options
 from snakemake_filecontract.checks.bounds import Bounds, count_options
 from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.reading import cells, table
 from snakemake_filecontract.reading.cells import Notation
 from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.options import InvalidOption, as_list
 from snakemake_filecontract.reading.table import Dialect, Table
 
 _SEE_ROW = "Correct the row, or the job that wrote it."

@@ -20,7 +20,7 @@ def _run(arguments: argparse.Namespace) -> Outcome:
 
 def _specimen(arguments: argparse.Namespace) -> Outcome:
     from snakemake_filecontract.audit.bundle import audit
-    from snakemake_filecontract.config import Config
+    from snakemake_filecontract.release.config import Config
 
     passed = argparse.ArgumentParser(prog="filecontract audit --", add_help=False)
     passed.add_argument("--config", "-C", nargs="*", action="extend", default=[])

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from snakemake_filecontract import progress
 from snakemake_filecontract.checks.base import Candidate
-from snakemake_filecontract.checks.judge import judge_alone, parts
 from snakemake_filecontract.cli.command import Command, Outcome, UsageError, positive
-from snakemake_filecontract.contract import Contract, Terms
+from snakemake_filecontract.contract.entries import Contract, Terms
+from snakemake_filecontract.contract.validation import parts, validate_alone
 from snakemake_filecontract.findings import Finding, Refusal, counted, refuses
 from snakemake_filecontract.host.metadata import recorded_rules
 from snakemake_filecontract.promotion import ledger
@@ -54,7 +54,7 @@ def _judge(part: tuple[Candidate, Terms]) -> list[Finding]:
     if not candidate.path.exists():
         found = "a dangling link" if candidate.path.is_symlink() else "nothing"
         return [candidate.finding("FILE_MISSING", "a file or a folder", found, "Check the path.")]
-    return judge_alone(*part)
+    return validate_alone(*part)
 
 
 def _run(arguments: argparse.Namespace) -> Outcome:

@@ -37,8 +37,9 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> Outcome:
-    from snakemake_filecontract import api, steps
+    from snakemake_filecontract import api
     from snakemake_filecontract.discovery.discover import discover, unregistered
+    from snakemake_filecontract.release import steps
 
     names = ("id", "unit", "on_reject", "schema", "encoding", "sheet")
     options = {name: getattr(arguments, name) for name in names}

@@ -7,7 +7,7 @@ from pathlib import Path
 from snakemake_filecontract import durable
 from snakemake_filecontract.bundled import bundled
 from snakemake_filecontract.cli.command import Command, Outcome
-from snakemake_filecontract.contract import FILE_NAME
+from snakemake_filecontract.contract.entries import FILE_NAME
 
 PROFILES = ("filecontract", "audit")
 _STARTER = """\

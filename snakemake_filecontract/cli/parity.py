@@ -24,7 +24,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> Outcome:
-    from snakemake_filecontract.config import parity_result
+    from snakemake_filecontract.release.config import parity_result
     from snakemake_filecontract.tables import extra
 
     extra.require()

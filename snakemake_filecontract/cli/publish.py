@@ -13,7 +13,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(arguments: argparse.Namespace) -> Outcome:
     from snakemake_filecontract import api
-    from snakemake_filecontract.config import Config
+    from snakemake_filecontract.release.config import Config
 
     publication = api.publish(Config.read(arguments.config))
     snapshot = publication.snapshot

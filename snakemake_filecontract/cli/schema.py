@@ -3,8 +3,8 @@
 import argparse
 import json
 
-from snakemake_filecontract import contract
 from snakemake_filecontract.cli.command import Command, Outcome
+from snakemake_filecontract.contract import entries as contract
 
 
 def _run(arguments: argparse.Namespace) -> Outcome:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from snakemake_filecontract import progress, stored
-from snakemake_filecontract.checks.base import Candidate, InvalidOption
-from snakemake_filecontract.checks.judge import judge_alone
-from snakemake_filecontract.contract import FILE_NAME, Contract
+from snakemake_filecontract.checks.base import Candidate
+from snakemake_filecontract.contract.entries import FILE_NAME, Contract
+from snakemake_filecontract.contract.validation import validate_alone
 from snakemake_filecontract.discovery import admission
 from snakemake_filecontract.discovery.bindings import (
     Bindings,
@@ -24,6 +24,7 @@ from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.projection import by_sample
 from snakemake_filecontract.discovery.registry import Registry, Row
 from snakemake_filecontract.findings import Finding, Refusal, counted, from_os_error, refuses
+from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.reading.streams import sha256
 
 # Raised when a rule of admission changes, since it is part of the policy's identity.
@@ -110,7 +111,7 @@ def _bind(
             digest = known.sha256 if known else sha256(candidate.path)
         except OSError as error:
             return "", [from_os_error(error, path)]
-        findings = judge_alone(candidate, contract.terms(path))
+        findings = validate_alone(candidate, contract.terms(path))
         if signature(path) != before:
             remedy = "Run again once it has been written in full."
             return "", [

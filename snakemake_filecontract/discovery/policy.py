@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from snakemake_filecontract.checks.base import as_list
 from snakemake_filecontract.reading import table
+from snakemake_filecontract.reading.options import as_list
 from snakemake_filecontract.reading.table import Dialect
 
 ON_REJECT = ("fail", "record")

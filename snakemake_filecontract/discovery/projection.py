@@ -9,8 +9,8 @@ from typing import Any
 from snakemake_filecontract.discovery.manifest import Record
 from snakemake_filecontract.findings import Finding, Refusal, quote
 from snakemake_filecontract.patterns import fill, wildcards_in
+from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.reading.table import folded
-from snakemake_filecontract.settings_file import nearest
 
 
 def by_sample(records: Iterable[Record]) -> dict[str, list[Record]]:

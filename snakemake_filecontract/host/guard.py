@@ -9,7 +9,7 @@ from typing import Any
 from snakemake.settings.types import SharedFSUsage
 from snakemake_interface_executor_plugins.settings import ExecMode
 
-from snakemake_filecontract.contract import MODES, Contract
+from snakemake_filecontract.contract.entries import MODES, Contract
 from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.host import locks, report
 from snakemake_filecontract.host.finisher import Finisher

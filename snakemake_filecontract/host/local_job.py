@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from snakemake.io import is_flagged
 
 from snakemake_filecontract import durable
-from snakemake_filecontract.contract import FILE_NAME
+from snakemake_filecontract.contract.entries import FILE_NAME
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error, refuses
 from snakemake_filecontract.host import report, shadow
 from snakemake_filecontract.host.guarded_job import GuardedJob, Postprocess

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from snakemake_filecontract import api, steps
-from snakemake_filecontract.config import Config
+from snakemake_filecontract import api
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.discover import is_current
 from snakemake_filecontract.host import reruns
 from snakemake_filecontract.host.seams import as_workflow_error, require_seams
+from snakemake_filecontract.release import steps
+from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot.verify import receipt_is_current
 from snakemake_filecontract.tables import building
 

@@ -10,8 +10,8 @@ from typing import Any
 from snakemake.io import get_flag_value, is_flagged
 
 from snakemake_filecontract.checks.base import Candidate
-from snakemake_filecontract.checks.judge import judge
-from snakemake_filecontract.contract import Contract
+from snakemake_filecontract.contract.entries import Contract
+from snakemake_filecontract.contract.validation import validate
 from snakemake_filecontract.findings import Finding
 from snakemake_filecontract.promotion.transaction import Transaction
 
@@ -48,7 +48,7 @@ def judge_outputs(
         terms = contract.terms(name, job.rule.name)
         if is_flagged(output, "touch"):
             terms = replace(terms, allow_empty=True)
-        findings += judge(candidate, contract, terms)
+        findings += validate(candidate, contract, terms)
     return [replace(finding, rule=job.rule.name) for finding in findings]
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.checks.base import Candidate
-from snakemake_filecontract.checks.judge import judge
-from snakemake_filecontract.contract import Contract
+from snakemake_filecontract.contract.entries import Contract
+from snakemake_filecontract.contract.validation import validate
 from snakemake_filecontract.findings import Refusal, refuses
 from snakemake_filecontract.promotion.layout import Layout
 from snakemake_filecontract.promotion.record import Placement, State
@@ -32,7 +32,7 @@ def promote_draft(layout: Layout, draft: Path) -> None:
             path = transaction.candidate(name)
             durable.rename(draft, path)
             candidate = Candidate(path, name, layout.workdir, transaction.previous(name))
-            if refuses(findings := judge(candidate, contract, contract.terms(name))):
+            if refuses(findings := validate(candidate, contract, contract.terms(name))):
                 raise Refusal(*findings)
             # A copy, since a later write through a link would change the promoted file.
             durable.copy(path, draft)

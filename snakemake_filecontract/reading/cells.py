@@ -8,9 +8,9 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self
 
-from snakemake_filecontract.checks.base import InvalidOption, as_list
 from snakemake_filecontract.findings import quote
 from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.options import InvalidOption, as_list
 
 TYPES = ("string", "integer", "decimal", "float", "boolean", "date", "timestamp")
 MOST_DIGITS = 38

@@ -13,11 +13,11 @@ from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any, Self
 
-from snakemake_filecontract.checks.base import InvalidOption
 from snakemake_filecontract.findings import counted, quote
 from snakemake_filecontract.reading import rows, streams
 from snakemake_filecontract.reading.cells import Notation
 from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.reading.rows import Row
 
 SEPARATORS = (",", "\t", ";", "|")
@@ -82,7 +82,7 @@ class Table:
         return same[0] if same else None
 
     def missing(self, name: str) -> Fault:
-        from snakemake_filecontract.settings_file import nearest
+        from snakemake_filecontract.reading.settings_file import nearest
 
         hint = nearest(name, self.header[:1000])
         remedy = hint if hint.endswith("?") else "Add the column, or correct the name."

@@ -8,8 +8,8 @@ from typing import Any
 
 from snakemake_filecontract import durable, names, progress
 from snakemake_filecontract.checks.base import Candidate
-from snakemake_filecontract.checks.judge import judge_alone
-from snakemake_filecontract.contract import Contract
+from snakemake_filecontract.contract.entries import Contract
+from snakemake_filecontract.contract.validation import validate_alone
 from snakemake_filecontract.discovery.bindings import Bindings, Signature, signature
 from snakemake_filecontract.discovery.manifest import Manifest, Record
 from snakemake_filecontract.findings import Finding, Refusal, quote, refuses
@@ -162,7 +162,9 @@ def _judge(results: list[str], rules: Mapping[str, str]) -> list[Finding]:
     paths = [*results, *(f for f in sorted(folders) if contract.terms(f, rules.get(f)).checks)]
 
     def judge(name: str) -> list[Finding]:
-        return judge_alone(Candidate(Path(name), name, workdir), contract.terms_within(name, rules))
+        return validate_alone(
+            Candidate(Path(name), name, workdir), contract.terms_within(name, rules)
+        )
 
     verdicts = progress.map_files(judge, paths, list(map(os.path.getsize, paths)), "checking")
     return [finding for verdict in verdicts for finding in verdict]

@@ -9,7 +9,7 @@ from typing import Any, Self
 from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.discovery.projection import Accepted
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
-from snakemake_filecontract.settings_file import nearest
+from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.snapshot import bag
 from snakemake_filecontract.snapshot.description import Description
 from snakemake_filecontract.snapshot.verify import verify

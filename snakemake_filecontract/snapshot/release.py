@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from snakemake_filecontract import names
-from snakemake_filecontract.checks.base import InvalidOption, as_list
 from snakemake_filecontract.findings import quote
 from snakemake_filecontract.patterns import wildcards_in
+from snakemake_filecontract.reading.options import InvalidOption, as_list
 
 _TEXT = {"description": "text that is not blank", "type": "string", "pattern": r"\S"}
 _PATHS = {"type": ["array", "string", "null"], "items": _TEXT}

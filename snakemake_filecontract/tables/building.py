@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from snakemake_filecontract import durable, stored
-from snakemake_filecontract.config import Config
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.findings import Finding, Refusal
 from snakemake_filecontract.reading.streams import sha256
+from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot.plan import Extras
 from snakemake_filecontract.tables import extra
 from snakemake_filecontract.tables.catalog import FORMAT_VERSION, Catalog

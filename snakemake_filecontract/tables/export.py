@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from snakemake_filecontract.checks.judge import MOST_FINDINGS
+from snakemake_filecontract.contract.validation import MOST_FINDINGS
 from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.reading.fault import Fault
 from snakemake_filecontract.reading.table import Table, is_totals_row, open_table

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract import durable
-from snakemake_filecontract.config import Config
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.manifest import Record
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
+from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.reading.table import folded
-from snakemake_filecontract.settings_file import nearest
+from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.tables.canonical import write_canonical
 from snakemake_filecontract.tables.catalog import Catalog, canonical_file
 from snakemake_filecontract.tables.options import RESERVED

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from snakemake_filecontract.checks.base import InvalidOption, as_list
 from snakemake_filecontract.findings import quote
 from snakemake_filecontract.reading import cells, table
 from snakemake_filecontract.reading.cells import MOST_DIGITS, TYPES, Notation
+from snakemake_filecontract.reading.options import InvalidOption, as_list
+from snakemake_filecontract.reading.settings_file import nearest, section
 from snakemake_filecontract.reading.table import Dialect, folded
-from snakemake_filecontract.settings_file import nearest, section
 
 SAMPLE, UNIT, SOURCE, ROW = RESERVED = ("_sample", "_unit", "_source", "_row")
 KINDS = ("number", "table", "bar", "line")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snakemake_filecontract.checks.base import as_list
 from snakemake_filecontract.discovery.bindings import Bindings, signature
 from snakemake_filecontract.discovery.manifest import Record
 from snakemake_filecontract.findings import Finding, Refusal
+from snakemake_filecontract.reading.options import as_list
 from snakemake_filecontract.reading.streams import sha256
 from snakemake_filecontract.reading.table import folded
 from snakemake_filecontract.snapshot import bag

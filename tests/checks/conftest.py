@@ -2,8 +2,8 @@ import pytest
 import specimens as generate
 
 from snakemake_filecontract.checks import Candidate
-from snakemake_filecontract.checks.judge import judge
-from snakemake_filecontract.contract import Contract
+from snakemake_filecontract.contract.entries import Contract
+from snakemake_filecontract.contract.validation import validate
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +25,7 @@ def findings(project):
             contracts[check] = Contract.find(project.path)
         contract = contracts[check]
         candidate = Candidate(project / name, name, project.path, **candidate)
-        return judge(candidate, contract, contract.terms(name))
+        return validate(candidate, contract, contract.terms(name))
 
     return findings
 

@@ -9,7 +9,7 @@ import snakemake_filecontract as fc
 from snakemake_filecontract.discovery import discover as discovery
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.policy import Policy
-from snakemake_filecontract.steps import write_manifest
+from snakemake_filecontract.release.steps import write_manifest
 
 ROWS = {
     "good,L1,1,2": None,

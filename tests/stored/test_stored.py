@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import snakemake_filecontract as fc
-from snakemake_filecontract import steps
-from snakemake_filecontract.contract import Contract
+from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.promotion import ledger
+from snakemake_filecontract.release import steps
 
 NEWER = {
     "filecontract.yaml": lambda: Contract.find(Path.cwd()),

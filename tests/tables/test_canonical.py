@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import snakemake_filecontract as fc
-from snakemake_filecontract.config import Config
 from snakemake_filecontract.reading.cells import TYPES, Notation
 from snakemake_filecontract.reading.fault import Fault
 from snakemake_filecontract.reading.table import Dialect, open_table
+from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.tables import batches, building, layers
 from snakemake_filecontract.tables.columns import Column
 from snakemake_filecontract.tables.options import ColumnType

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from snakemake_filecontract import steps
-from snakemake_filecontract.config import Config
+from snakemake_filecontract.release import steps
+from snakemake_filecontract.release.config import Config
 
 options = dict(snakemake.params.items())
 state = Path(options.pop("bindings", steps.WRAPPER_BINDINGS))

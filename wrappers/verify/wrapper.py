@@ -1,6 +1,7 @@
 from pathlib import Path
 
-from snakemake_filecontract import api, steps
+from snakemake_filecontract import api
+from snakemake_filecontract.release import steps
 
 params = snakemake.params
 

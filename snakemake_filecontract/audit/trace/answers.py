@@ -9,7 +9,7 @@ from snakemake_filecontract.audit.trace.declaration import File
 from snakemake_filecontract.audit.trace.footprint import Footprint
 from snakemake_filecontract.audit.trace.noise import with_parents
 from snakemake_filecontract.checks.defaults import FORMATS
-from snakemake_filecontract.contract import Contract
+from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.findings import counted, listed
 
 _SHOWN = 4

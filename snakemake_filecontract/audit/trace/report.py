@@ -10,7 +10,7 @@ from snakemake_filecontract.audit.trace.answers import Answers
 from snakemake_filecontract.audit.trace.discrepancies import Discrepancy, condensed, discrepancies
 from snakemake_filecontract.audit.trace.footprint import Footprint, Measurement
 from snakemake_filecontract.audit.trace.recording import Recording, record
-from snakemake_filecontract.contract import Contract
+from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.findings import Finding, counted, listed, quote
 
 

@@ -15,8 +15,8 @@ from snakemake_filecontract import durable
 from snakemake_filecontract.checks import process
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
 from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.reading.streams import sha256
-from snakemake_filecontract.settings_file import nearest
 
 BUILT_IN = ("duckdb", "polars")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
 from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.reading.streams import sha256
-from snakemake_filecontract.settings_file import nearest
 from snakemake_filecontract.snapshot import bag
 from snakemake_filecontract.snapshot.reader import Snapshot
 from snakemake_filecontract.tables.options import ROW

@@ -1,8 +1,9 @@
 from pathlib import Path
 
-from snakemake_filecontract import steps, stored
+from snakemake_filecontract import stored
 from snakemake_filecontract.audit.bundle import audit
 from snakemake_filecontract.cli.command import aligned
+from snakemake_filecontract.release import steps
 
 with steps.job([]) as findings:
     bundle = snakemake.params.bundle

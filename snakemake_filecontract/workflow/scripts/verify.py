@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from snakemake_filecontract import steps
+from snakemake_filecontract.release import steps
 
 with steps.job(snakemake.log):
     snapshot, digest = steps.read_receipt(Path(snakemake.input.receipt))

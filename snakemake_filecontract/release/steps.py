@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract import durable, stored
-from snakemake_filecontract.config import Config
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.discover import Discovery, discover
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error, refuses, render
 from snakemake_filecontract.host.metadata import recorded_rules
+from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot import provenance
 from snakemake_filecontract.snapshot.plan import Extras, plan
 from snakemake_filecontract.snapshot.publish import Publication, publish

@@ -8,16 +8,18 @@ from pathlib import Path
 
 from snakemake_filecontract.checks.base import Candidate
 from snakemake_filecontract.checks.defaults import default_check
-from snakemake_filecontract.contract import Contract, Terms
+from snakemake_filecontract.contract.entries import Contract, Terms
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error
 from snakemake_filecontract.reading.fault import Fault
 
 MOST_FINDINGS = 20
 
 
-def judge(candidate: Candidate, contract: Contract, terms: Terms) -> list[Finding]:
+def validate(candidate: Candidate, contract: Contract, terms: Terms) -> list[Finding]:
     """Return all findings. A check that fails to run refuses the candidate."""
-    return [finding for part in parts(candidate, contract, terms) for finding in judge_alone(*part)]
+    return [
+        finding for part in parts(candidate, contract, terms) for finding in validate_alone(*part)
+    ]
 
 
 def parts(
@@ -33,7 +35,7 @@ def parts(
     try:
         names = sorted(os.listdir(candidate.path))
     except OSError:
-        return  # Reported by `judge_alone`.
+        return  # Reported by `validate_alone`.
     for name in names:
         member = replace(
             candidate,
@@ -50,7 +52,7 @@ def parts(
             yield member, member_terms
 
 
-def judge_alone(candidate: Candidate, terms: Terms) -> list[Finding]:
+def validate_alone(candidate: Candidate, terms: Terms) -> list[Finding]:
     """The findings of one file, or of one folder without its members."""
     findings = []
     if candidate.path.is_dir():

@@ -8,11 +8,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from snakemake_filecontract.checks.base import InvalidOption
 from snakemake_filecontract.discovery import policy
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal
-from snakemake_filecontract.settings_file import DEEPEST, Settings, section
+from snakemake_filecontract.reading.options import InvalidOption
+from snakemake_filecontract.reading.settings_file import DEEPEST, Settings, section
 from snakemake_filecontract.snapshot import release
 from snakemake_filecontract.snapshot.release import Release
 from snakemake_filecontract.tables import options

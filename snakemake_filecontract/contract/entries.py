@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from snakemake_filecontract.checks.base import Check, CheckType, InvalidOption
+from snakemake_filecontract.checks.base import Check, CheckType
 from snakemake_filecontract.findings import Finding, Refusal, quote, require_format
 from snakemake_filecontract.patterns import Pattern
+from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.stored import digest_of
 
 if TYPE_CHECKING:
-    from snakemake_filecontract.settings_file import Location, Settings
+    from snakemake_filecontract.reading.settings_file import Location, Settings
 
 FILE_NAME = "filecontract.yaml"
 VERSION = 1
@@ -83,7 +84,7 @@ class Contract:
     @classmethod
     def read(cls, path: Path, workdir: Path, shown_as: str | None = None) -> Self:
         from snakemake_filecontract.checks.catalog import check_types
-        from snakemake_filecontract.settings_file import Settings
+        from snakemake_filecontract.reading.settings_file import Settings
 
         settings = Settings.read(path, _CODE, shown_as)
         if settings.data is None:
@@ -136,7 +137,7 @@ class Contract:
         """Warn of entries that no rule can match, given each rule's output patterns."""
         if not self.entries:
             return
-        from snakemake_filecontract.settings_file import nearest
+        from snakemake_filecontract.reading.settings_file import nearest
 
         patterns = {rule: list(map(Pattern.parse, paths)) for rule, paths in outputs.items()}
         members = [Pattern.parse(f"{directory}/{{member_}}") for directory in directories]

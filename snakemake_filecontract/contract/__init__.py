@@ -1,0 +1,1 @@
+"""`filecontract.yaml`, and running the checks that it asks for."""

@@ -1,0 +1,1 @@
+"""Discover, tables, publish and report, run from typed settings."""
