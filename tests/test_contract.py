@@ -78,3 +78,13 @@ def test_every_matching_entry_applies(project):
 def test_the_published_schema_is_current():
     published = json.loads((ROOT / "docs/filecontract.schema.json").read_text())
     assert published == contract.schema(BUILT_IN), "run: filecontract schema"
+
+
+def test_a_contract_says_how_much_history_to_keep(project):
+    project.contract("history: {max_bytes: 2 kB}\noutputs: [{rule: a, keep: 3}]")
+    contract = Contract.find(project.path)
+    assert contract.history_bytes == 2000
+    assert (contract.terms("x", "a").keep, contract.terms("x", "b").keep) == (3, 1)
+    project.contract("history:\n  max_bytes: lots")
+    with pytest.raises(Refusal, match=r"(?s)filecontract.yaml:2.*a size, such as"):
+        Contract.find(project.path)

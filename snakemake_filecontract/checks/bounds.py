@@ -1,17 +1,31 @@
 """A range for a count, as several checks take it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 from snakemake_filecontract.checks.base import Candidate
-from snakemake_filecontract.findings import Finding, counted
+from snakemake_filecontract.findings import Finding, counted, quote
 from snakemake_filecontract.reading.options import InvalidOption
 
 
 def count_options(suffix: str = "") -> dict[str, dict[str, Any]]:
     count = {"description": "a count of 0 or more", "type": "integer", "minimum": 0}
     return {f"min{suffix}": count, f"max{suffix}": count}
+
+
+def size_in_bytes(size: object, option: str) -> int:
+    from humanfriendly import InvalidSize, parse_size
+
+    try:
+        # The library would read "5 bananas" as 5 bytes.
+        if not re.fullmatch(r"[\d.]+ ?(?:[kmgtp]i?b?|b|bytes?)?", str(size), re.IGNORECASE):
+            raise InvalidSize
+        return int(parse_size(str(size)))
+    except (InvalidSize, ValueError):
+        expected = "a size, such as 500, 10 kB or 1.5 GiB"
+        raise InvalidOption(expected, quote(size), "Correct the value.", option) from None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.checks.base import Candidate, Check, CheckType, of_files, options
-from snakemake_filecontract.checks.bounds import Bounds, count_options
+from snakemake_filecontract.checks.bounds import Bounds, count_options, size_in_bytes
 from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.reading import rows, streams
 from snakemake_filecontract.reading.options import InvalidOption
@@ -37,18 +37,7 @@ def _non_empty(candidate: Candidate) -> Iterator[Finding]:
 
 
 def _size(value: dict[str, Any], workdir: Path) -> Check:
-    from humanfriendly import InvalidSize, parse_size
-
-    sizes = {}
-    for end, size in value.items():
-        try:
-            # The library would read "5 bananas" as 5 bytes.
-            if not re.fullmatch(r"[\d.]+ ?(?:[kmgtp]i?b?|b|bytes?)?", str(size), re.IGNORECASE):
-                raise InvalidSize
-            sizes[end] = parse_size(str(size))
-        except (InvalidSize, ValueError):
-            expected = "a size, such as 500, 10 kB or 1.5 GiB"
-            raise InvalidOption(expected, quote(size), "Correct the value.", end) from None
+    sizes = {end: size_in_bytes(size, end) for end, size in value.items()}
     bounds = Bounds.from_options(sizes)
     return lambda c: bounds.check(c, "SIZE_OUT_OF_RANGE", total_size(c.path), "byte")
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 FILE_NAME = "filecontract.yaml"
 VERSION = 1
 MODES = ("auto", "staged", "in_place")
+HISTORY_BYTES = 10**9
+_SWITCHES = ("mode", "allow_empty", "default_checks", "keep")
 _CODE = "CONTRACT_INVALID"
 _NEAR_MISSES = ("filecontract.yml", "filecontract.yaml.txt", "FileContract.yaml")
 
@@ -29,6 +31,7 @@ class Terms:
     mode: str | None = None
     allow_empty: bool = False
     default_checks: bool = True
+    keep: int = 1
     checks: tuple[tuple[str, Check, Mapping[str, str]], ...] = ()
 
 
@@ -69,6 +72,7 @@ class Contract:
     entries: tuple[Entry, ...] = ()
     source: str = FILE_NAME
     accepted: tuple[Acceptance, ...] = ()
+    history_bytes: int = HISTORY_BYTES
 
     @classmethod
     def find(cls, workdir: Path) -> Self:
@@ -100,9 +104,10 @@ class Contract:
             for index, item in enumerate(settings.data.get("outputs") or ())
         )
         accepted = tuple(_acceptances(settings, mistakes))
+        history_bytes = _history_bytes(settings, mistakes)
         if mistakes:
             raise Refusal(*mistakes)
-        return cls(entries, settings.source, accepted)
+        return cls(entries, settings.source, accepted, history_bytes)
 
     def reason_to_accept(self, finding: Finding) -> str | None:
         return next((entry.reason for entry in self.accepted if entry.covers(finding)), None)
@@ -194,7 +199,7 @@ def _entry(
         line=settings.lines.get(tuple(where)),
         pattern=attempt(("path",), _pattern, item["path"]) if "path" in item else None,
         rule=item.get("rule"),
-        switches={k: item[k] for k in ("mode", "allow_empty", "default_checks") if k in item},
+        switches={k: item[k] for k in _SWITCHES if k in item},
         checks=tuple(checks),
         as_written=item,
     )
@@ -209,6 +214,18 @@ def _acceptances(settings: "Settings", mistakes: list[Finding]) -> Iterator[Acce
             mistakes.append(settings.mistake(where, error.expected, error.found, error.remedy))
         else:
             yield Acceptance(item["reason"], item.get("code"), item.get("rule"), pattern)
+
+
+def _history_bytes(settings: "Settings", mistakes: list[Finding]) -> int:
+    from snakemake_filecontract.checks.bounds import size_in_bytes
+
+    size = (settings.data.get("history") or {}).get("max_bytes", HISTORY_BYTES)
+    try:
+        return size_in_bytes(size, "max_bytes")
+    except InvalidOption as error:
+        where = "history", "max_bytes"
+        mistakes.append(settings.mistake(where, error.expected, error.found, error.remedy))
+        return 0
 
 
 def _pattern(text: str) -> Pattern:
@@ -254,6 +271,11 @@ def schema(types: Mapping[str, CheckType]) -> dict[str, Any]:
             "mode": {"description": "where the job writes", "enum": list(MODES)},
             "allow_empty": {"description": "excuse a file of no bytes", "type": "boolean"},
             "default_checks": {"description": "check by extension", "type": "boolean"},
+            "keep": {
+                "description": "how many earlier versions to keep, 0 or more",
+                "type": "integer",
+                "minimum": 0,
+            },
             "checks": {"type": ["array", "null"], "items": check},
         },
         "anyOf": [{"required": ["path"]}, {"required": ["rule"]}],
@@ -284,6 +306,16 @@ def schema(types: Mapping[str, CheckType]) -> dict[str, Any]:
                 "enum": [VERSION, str(VERSION)],
             },
             "outputs": {"type": ["array", "null"], "items": entry},
+            "history": {
+                "type": ["object", "null"],
+                "properties": {
+                    "max_bytes": {
+                        "description": "the room for earlier versions, such as 500 MB",
+                        "type": ["integer", "string"],
+                    }
+                },
+                "additionalProperties": False,
+            },
             "audit": {
                 "type": ["object", "null"],
                 "properties": {"accept": {"type": ["array", "null"], "items": acceptance}},

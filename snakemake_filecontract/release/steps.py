@@ -12,8 +12,8 @@ from snakemake_filecontract.discovery.discover import Discovery, discover
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error, refuses, render
 from snakemake_filecontract.host.metadata import recorded_rules
+from snakemake_filecontract.lineage.redaction import without_secrets
 from snakemake_filecontract.release.config import Config
-from snakemake_filecontract.snapshot import provenance
 from snakemake_filecontract.snapshot.plan import Extras, plan
 from snakemake_filecontract.snapshot.publish import Publication, publish
 from snakemake_filecontract.snapshot.verify import verify
@@ -53,7 +53,7 @@ def recorded_config(config: Config, whole: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a workflow's configuration that goes into provenance."""
     keys = config.release.config_keys if config.release else None
     chosen = {key: value for key, value in whole.items() if keys is None or key in keys}
-    return dict(provenance.without_secrets(chosen))
+    return dict(without_secrets(chosen))
 
 
 def publish_release(

@@ -8,8 +8,8 @@ import bagit
 import pytest
 
 import snakemake_filecontract as fc
+from snakemake_filecontract.lineage.redaction import without_secrets
 from snakemake_filecontract.snapshot import workspace
-from snakemake_filecontract.snapshot.provenance import without_secrets
 
 
 def refusal(publish, here, **options):

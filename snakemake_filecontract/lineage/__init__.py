@@ -1,0 +1,1 @@
+"""Which bytes came from which: the record of each job, and the versions that are kept."""
