@@ -42,15 +42,18 @@ class Finding:
 
     def __str__(self) -> str:
         label = "" if self.refuses else f"{self.severity}: "
-        found, *more = self.found.split("\n")
         lines = (
             f"{label}{self.code} {self.place}",
             f"    expected: {self.expected}",
-            f"    found:    {found}",
-            *(f"              {line}" for line in more),
-            f"    remedy:   {self.remedy}",
+            *_indented("found:", self.found),
+            *_indented("remedy:", self.remedy),
         )
         return "\n".join(map(printable, lines))
+
+
+def _indented(label: str, text: str) -> Iterator[str]:
+    for number, line in enumerate(text.split("\n")):
+        yield f"    {'' if number else label:<10}{line}"
 
 
 class Refusal(Exception):

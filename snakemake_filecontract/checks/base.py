@@ -1,11 +1,15 @@
 """The interface that every check has, ours and other packages'."""
 
+import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract.findings import Finding
+
+FILE_NAME = "filecontract.yaml"
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,18 @@ class CheckType:
     """The JSON Schema of the value after the name. If it admits null, the name may stand alone."""
     build: Callable[[Any, Path], Check]
     """Takes that value and the working folder. May raise InvalidOption."""
+
+
+def contract_lines(path: str, *lines: str, source: str = FILE_NAME) -> str:
+    """The end of a remedy: the entry to add for this path, and the file to add it to.
+
+    `path` is literal, and `lines` are the entry's other keys, such as "allow_empty: true".
+    """
+    # A character that a pattern would take for its own is spelled as a wildcard.
+    pattern = re.sub(r"[{}*\\]", lambda found: f"{{c{found.start()},\\x{ord(found[0]):x}}}", path)
+    entry = [f"- path: {json.dumps(pattern, ensure_ascii=False)}", *(f"  {line}" for line in lines)]
+    intro = f"add to {source} (`outputs:` stands only once in it):"
+    return "\n".join([intro, "outputs:", *(f"  {line}" for line in entry)])
 
 
 def of_files(check: Check) -> Check:

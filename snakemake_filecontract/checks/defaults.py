@@ -4,14 +4,17 @@ import os
 import pkgutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import BinaryIO
 
-from snakemake_filecontract.checks.base import Candidate
+from snakemake_filecontract.checks.base import Candidate, contract_lines
+from snakemake_filecontract.checks.unpacking import ZIP_MAGICS
+from snakemake_filecontract.checks.watching import Source
 from snakemake_filecontract.findings import Finding, counted, quote
 from snakemake_filecontract.reading import streams
 from snakemake_filecontract.reading.fault import Fault, truncated
 
-_HEAD = 4096
+_resolve = cache(pkgutil.resolve_name)
 _ONLY_WARNINGS = ("FORMAT_MISMATCH", "NOT_CHECKED")
 
 
@@ -23,9 +26,13 @@ class Format:
     magics: tuple[bytes, ...] = ()
     """Empty for text."""
 
-    def require_whole(self, file: BinaryIO, size: int) -> None:
-        file.seek(0)
-        pkgutil.resolve_name(f"{__package__}.whole.{self.function}")(file, size)
+    def require_whole(self, source: Source) -> None:
+        source.file.seek(0)
+        function = _resolve(f"{__package__}.whole.{self.function}")
+        if self.function.startswith("compressed:"):
+            function(source)
+        else:
+            function(source.file, source.size)
 
 
 _GZIP, _BZIP2, _XZ, _ZSTD = (
@@ -35,7 +42,7 @@ _BAM = Format("BAM", "compressed:blocked", _GZIP.magics)
 _BCF = replace(_BAM, name="BCF")
 _RAW_BAM = Format("BAM", "alignments:raw_bam", (b"BAM\x01",))
 _RAW_BCF = Format("BCF", "alignments:raw_bcf", (b"BCF\x02",))
-_ZIP = Format("zip", "containers:zip_archive", (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08"))
+_ZIP = Format("zip", "containers:zip_archive", ZIP_MAGICS)
 _HDF5 = Format("HDF5", "containers:hdf5", (b"\x89HDF\r\n\x1a\n",))
 _PDF = Format("PDF", "containers:pdf", (b"%PDF-",))
 FORMATS: dict[str, tuple[Format, ...]] = {
@@ -64,33 +71,34 @@ FORMATS: dict[str, tuple[Format, ...]] = {
 _CONTAINERS = [format_ for formats in FORMATS.values() for format_ in formats if format_.magics]
 
 
-def default_check(candidate: Candidate, allow_empty: bool) -> Iterator[Finding]:
-    formats = FORMATS.get(os.path.splitext(candidate.name)[1][1:].lower())
-    if formats is None or not candidate.path.is_file():
+def formats_of(name: str) -> tuple[Format, ...]:
+    """Those that a file of this name may have. Empty if it gets no default check."""
+    return FORMATS.get(os.path.splitext(name)[1][1:].lower(), ())
+
+
+def default_check(candidate: Candidate, source: Source, allow_empty: bool) -> Iterator[Finding]:
+    formats = formats_of(candidate.name)
+    if not source.size:
+        if formats[0].magics and not allow_empty:
+            remedy = f"If that is intended, {contract_lines(candidate.name, 'allow_empty: true')}"
+            yield candidate.finding("EMPTY_FILE", f"{formats[0].name} data", "no bytes", remedy)
         return
-    with streams.open_raw(candidate.path) as file:
-        size = os.fstat(file.fileno()).st_size
-        if not size:
-            if formats[0].magics and not allow_empty:
-                remedy = "If that is intended, set `allow_empty: true`, or declare a touch()."
-                yield candidate.finding("EMPTY_FILE", f"{formats[0].name} data", "no bytes", remedy)
-            return
-        try:
-            head = file.read(_HEAD)
-            actual = _identify(file, size, head, formats)
-            if actual not in formats:
-                yield candidate.finding(
-                    "FORMAT_MISMATCH",
-                    expected=f"{formats[0].name}, as the name says",
-                    found=actual.name if actual else f"content that starts with {quote(head[:20])}",
-                    remedy="If that is not intended, correct the rule or the file's name.",
-                    severity="warning",
-                )
-            if actual:
-                actual.require_whole(file, size)
-        except Fault as fault:
-            finding = fault.finding(candidate.name)
-            yield replace(finding, severity="warning") if fault.code in _ONLY_WARNINGS else finding
+    try:
+        head = source.start
+        actual = _identify(source.file, source.size, head, formats)
+        if actual not in formats:
+            yield candidate.finding(
+                "FORMAT_MISMATCH",
+                expected=f"{formats[0].name}, as the name says",
+                found=actual.name if actual else f"content that starts with {quote(head[:20])}",
+                remedy="If that is not intended, correct the rule or the file's name.",
+                severity="warning",
+            )
+        if actual:
+            actual.require_whole(source)
+    except Fault as fault:
+        finding = fault.finding(candidate.name)
+        yield replace(finding, severity="warning") if fault.code in _ONLY_WARNINGS else finding
 
 
 def _identify(file: BinaryIO, size: int, head: bytes, named: tuple[Format, ...]) -> Format | None:

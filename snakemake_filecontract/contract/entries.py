@@ -29,7 +29,8 @@ class Terms:
     """All that the matching entries say about one path."""
 
     mode: str | None = None
-    allow_empty: bool = False
+    allow_empty: bool | None = None
+    """None where the contract is silent."""
     default_checks: bool = True
     keep: int = 1
     checks: tuple[tuple[str, Check, Mapping[str, str]], ...] = ()

@@ -1,13 +1,15 @@
 """Running every check that applies to a candidate, and to the files inside a folder."""
 
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from snakemake_filecontract.checks.base import Candidate
-from snakemake_filecontract.checks.defaults import default_check
+from snakemake_filecontract.checks.defaults import default_check, formats_of
+from snakemake_filecontract.checks.watching import Source, Watcher
 from snakemake_filecontract.contract.entries import Contract, Terms
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error
 from snakemake_filecontract.reading.fault import Fault
@@ -15,11 +17,23 @@ from snakemake_filecontract.reading.fault import Fault
 MOST_FINDINGS = 20
 
 
-def validate(candidate: Candidate, contract: Contract, terms: Terms) -> list[Finding]:
-    """Return all findings. A check that fails to run refuses the candidate."""
-    return [
-        finding for part in parts(candidate, contract, terms) for finding in validate_alone(*part)
-    ]
+Watch = Callable[[Candidate], Watcher | None]
+
+
+def validate(
+    candidate: Candidate, contract: Contract, terms: Terms, watch: Watch | None = None
+) -> list[Finding]:
+    """Return all findings. A check that fails to run refuses the candidate.
+
+    `watch` is called for each regular file that can be opened and is not reached by a link.
+    """
+    findings = []
+    for part, part_terms in parts(candidate, contract, terms):
+        mode = _mode(part.path, os.lstat)
+        if stat.S_ISLNK(mode) and part is candidate:
+            watch = None
+        findings += _validate(part, part_terms, mode, watch)
+    return findings
 
 
 def parts(
@@ -54,15 +68,45 @@ def parts(
 
 def validate_alone(candidate: Candidate, terms: Terms) -> list[Finding]:
     """The findings of one file, or of one folder without its members."""
+    return _validate(candidate, terms, _mode(candidate.path, os.stat), None)
+
+
+def _mode(path: Path, status_of: Callable[[Path], os.stat_result]) -> int:
+    try:
+        return status_of(path).st_mode
+    except OSError:
+        return 0
+
+
+def _validate(candidate: Candidate, terms: Terms, mode: int, watch: Watch | None) -> list[Finding]:
     findings = []
-    if candidate.path.is_dir():
+    if stat.S_ISLNK(mode):
+        mode, watch = _mode(candidate.path, os.stat), None
+    if stat.S_ISDIR(mode):
         findings += _run("listing", candidate, partial(_list_folder, candidate.path))
-    elif terms.default_checks:
-        findings += _run("default", candidate, partial(default_check, candidate, terms.allow_empty))
+    elif stat.S_ISREG(mode):
+        findings += _run("default", candidate, partial(_read_once, candidate, terms, watch))
     for name, check, wildcards in terms.checks:
         with_wildcards = replace(candidate, wildcards={**candidate.wildcards, **wildcards})
         findings += _run(name, candidate, partial(check, with_wildcards))
     return list(dict.fromkeys(findings))
+
+
+def _read_once(candidate: Candidate, terms: Terms, watch: Watch | None) -> Iterator[Finding]:
+    is_checked = terms.default_checks and formats_of(candidate.name)
+    if not (is_checked or watch):
+        return
+    try:
+        source = Source(candidate.path)
+    except PermissionError:
+        if is_checked:
+            raise
+        return  # Snakemake accepts an output that nobody may read.
+    with source:
+        source.show_to(watch(candidate) if watch else None)
+        if is_checked:
+            yield from default_check(candidate, source, bool(terms.allow_empty))
+        source.finish()
 
 
 def _list_folder(path: Path) -> list[Finding]:
@@ -91,7 +135,11 @@ def _run(name: str, candidate: Candidate, check: Callable[[], Iterable[Finding]]
     except Refusal as refusal:
         findings += refusal.findings
     except (Exception, SystemExit) as error:
-        if isinstance(error, OSError) and error.errno and error.filename == str(candidate.path):
+        if (
+            isinstance(error, OSError)
+            and error.errno
+            and str(error.filename) == str(candidate.path)
+        ):
             findings.append(replace(from_os_error(error, ""), path=candidate.name))
         else:
             findings.append(

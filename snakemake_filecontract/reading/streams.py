@@ -59,8 +59,13 @@ def open_content(path: Path) -> io.BufferedReader:
     """The content decides, not the name, as it does for htslib."""
     file = open_raw(path)
     if name := compression(file.peek(10)):
-        return io.BufferedReader(_Decompressed(file, decompress(file, name)), CHUNK)
+        return from_chunks(decompress(file, name), file)
     return file
+
+
+def from_chunks(pieces: Iterator[bytes], close: BinaryIO | None = None) -> io.BufferedReader:
+    """A file that holds these pieces, none of them empty. Closing it closes `close`."""
+    return io.BufferedReader(_Chunks(pieces, close), CHUNK >> 4)
 
 
 def decompress(file: BinaryIO, name: str) -> Iterator[bytes]:
@@ -118,8 +123,8 @@ def _streams(file: BinaryIO, new_decoder: Callable[[], Any]) -> Iterator[bytes]:
         data = decoder.unused_data
 
 
-class _Decompressed(io.RawIOBase):
-    def __init__(self, file: BinaryIO, chunks: Iterator[bytes]) -> None:
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes], file: BinaryIO | None) -> None:
         self._file = file
         self._chunks = chunks
         self._rest = memoryview(b"")
@@ -134,7 +139,8 @@ class _Decompressed(io.RawIOBase):
         return count
 
     def close(self) -> None:
-        self._file.close()
+        if self._file:
+            self._file.close()
         super().close()
 
 

@@ -3,6 +3,7 @@
 from collections import deque
 from typing import BinaryIO
 
+from snakemake_filecontract.checks.watching import Source
 from snakemake_filecontract.checks.whole.binary import tail
 from snakemake_filecontract.reading import streams
 from snakemake_filecontract.reading.fault import truncated
@@ -13,11 +14,10 @@ _BGZF_HEADER = 18
 _PZSTD_FRAME = bytes.fromhex("502a4d1804000000")
 
 
-def stream(file: BinaryIO, size: int) -> None:
-    name = streams.compression(file.read(10))
+def stream(source: Source) -> None:
+    file, size, name = source.file, source.size, streams.compression(source.start)
     assert name is not None
-    file.seek(0)
-    deque(streams.decompress(file, name), maxlen=0)
+    deque(source.decompressed(name), maxlen=0)
     if name == "gzip" and tail(file, size, len(_BGZF_EOF)) != _BGZF_EOF:
         _require_eof_if_all_bgzf(file)
     if name == "xz" and size % 4:
@@ -26,13 +26,11 @@ def stream(file: BinaryIO, size: int) -> None:
         raise truncated("the frame that pzstd has announced")
 
 
-def blocked(file: BinaryIO, size: int) -> None:
+def blocked(source: Source) -> None:
     """BAM and BCF: the EOF block is enough, so the time does not grow with the size."""
-    is_bgzf = _block_size(file.read(_BGZF_HEADER))
-    if not is_bgzf:
-        file.seek(0)
-        stream(file, size)
-    elif not _ends_with_eof(tail(file, size, 1 << 16)):
+    if not _block_size(source.start):
+        stream(source)
+    elif not _ends_with_eof(tail(source.file, source.size, 1 << 16)):
         raise truncated("the EOF block of BGZF")
 
 
