@@ -30,7 +30,7 @@ GENERATE = """COPY (
 CANONICAL = """
 from pathlib import Path
 from snakemake_filecontract.release.config import Config
-from snakemake_filecontract.tables.building import build_tables
+from snakemake_filecontract.release.tables import build_tables
 build_tables(Config.read(Path("config.yaml")), Path("tables"))
 """
 

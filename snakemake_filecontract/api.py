@@ -15,14 +15,13 @@ from snakemake_filecontract.discovery.projection import Accepted
 from snakemake_filecontract.discovery.registry import Registry
 from snakemake_filecontract.findings import Finding, Refusal, refuses, refusing_os_errors
 from snakemake_filecontract.reading.options import InvalidOption
-from snakemake_filecontract.release import steps
+from snakemake_filecontract.release import steps, tables
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot import verify as verification
 from snakemake_filecontract.snapshot.difference import Difference
 from snakemake_filecontract.snapshot.publish import Publication
-from snakemake_filecontract.snapshot.reader import Snapshot
 from snakemake_filecontract.snapshot.release import require_run_id
-from snakemake_filecontract.tables import building
+from snakemake_filecontract.tables.snapshot import Snapshot
 
 PathLike = str | os.PathLike[str]
 
@@ -84,8 +83,8 @@ def publish(config: Mapping[str, Any] | Config) -> Publication:
         warnings = steps.write_manifest(config.policy, config.manifest, config.bindings).findings
         if refuses(warnings):
             raise Refusal(*warnings)
-    if config.tables:
-        building.build_tables(config, config.tables_folder)
+    if config.layers.tables:
+        tables.build_tables(config, config.tables_folder)
     manifest = config.manifest if config.policy else None
     recorded = steps.recorded_config(config, {"filecontract": config.data})
     publication = steps.publish_release(config, manifest, config.bindings, Path.cwd(), recorded)

@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 
 from snakemake_filecontract.cli.command import Command, Outcome, aligned, positive
+from snakemake_filecontract.findings import Finding, Refusal
+from snakemake_filecontract.reading.options import InvalidOption
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +30,15 @@ def _run(arguments: argparse.Namespace) -> Outcome:
     from snakemake_filecontract.tables import extra
 
     extra.require()
+    from snakemake_filecontract.tables.parity.options import ParityOptions
     from snakemake_filecontract.tables.parity.result import parity
 
     keys = ("implementations", "repetitions", "timeout")
-    options = {key: value for key in keys if (value := getattr(arguments, key))}
+    try:
+        options = ParityOptions.parse({k: value for k in keys if (value := getattr(arguments, k))})
+    except InvalidOption as error:
+        finding = Finding("BAD_OPTION", "implementation", error.expected, error.found, error.remedy)
+        raise Refusal(finding) from None
     run_id, name = os.path.basename(os.path.abspath(arguments.snapshot)), arguments.projection
     output = arguments.output or parity_result(Path("artifacts", "parity", run_id), name)
     outcome = parity(arguments.snapshot, name, options, output)

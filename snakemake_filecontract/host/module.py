@@ -10,10 +10,9 @@ from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.discover import is_current
 from snakemake_filecontract.host import reruns
 from snakemake_filecontract.host.seams import as_workflow_error, require_seams
-from snakemake_filecontract.release import steps
+from snakemake_filecontract.release import steps, tables
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot.verify import receipt_is_current
-from snakemake_filecontract.tables import building
 
 
 class Module:
@@ -67,7 +66,7 @@ class Module:
             receipt = self.artifact("publish")
             if not receipt_is_current(Path(receipt), steps.settings_digest(config)):
                 yield receipt
-        if config.tables and not building.is_current(config):
+        if config.layers.tables and not tables.is_current(config):
             yield str(config.tables_folder)
         if config.policy:
             bindings = Bindings.load(config.bindings)

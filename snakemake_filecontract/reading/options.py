@@ -1,6 +1,7 @@
 """What all readers of options share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InvalidOption(Exception):
@@ -14,3 +15,13 @@ class InvalidOption(Exception):
 def as_list(value: str | Iterable[str] | None) -> list[str]:
     """An option that takes a list also takes its one item alone."""
     return [value] if isinstance(value, str) else list(value or ())
+
+
+@contextmanager
+def under(*where: str | int) -> Iterator[None]:
+    """Place the mistakes that the block finds below these keys."""
+    try:
+        yield
+    except InvalidOption as error:
+        error.where = (*where, *error.where)
+        raise

@@ -16,7 +16,11 @@ from snakemake_filecontract.reading.settings_file import DEEPEST, Settings, sect
 from snakemake_filecontract.snapshot import release
 from snakemake_filecontract.snapshot.release import Release
 from snakemake_filecontract.tables import options
-from snakemake_filecontract.tables.options import TableOptions
+from snakemake_filecontract.tables.figures import options as figure_options
+from snakemake_filecontract.tables.figures.options import Figure
+from snakemake_filecontract.tables.options import Layers
+from snakemake_filecontract.tables.parity import options as parity_options
+from snakemake_filecontract.tables.parity.options import ParityOptions
 
 Section = TypeVar("Section")
 
@@ -32,18 +36,29 @@ SCHEMA = section(
         "discovery": section(policy.OPTIONS, "registry"),
         "publish": section(release.OPTIONS, "run_id", "version"),
         **options.SCHEMAS,
+        "figures": figure_options.SCHEMA,
+        "parity": parity_options.SCHEMA,
         "audit": section({"dir": _PATH}),
     }
 )
+_NEEDS = {
+    "tables": ("discovery", "publish"),
+    **dict.fromkeys(("projections", "derived", "figures"), ("tables", "publish")),
+}
 
 
 @dataclass(frozen=True)
 class Config:
     data: Mapping[str, Any]
+    """As written: for digests, for provenance, and to hand to a job's process."""
     artifacts: Path
+    reports: Path
+    audit: Path
     policy: Policy | None
     release: Release | None
-    tables: Mapping[str, TableOptions]
+    layers: Layers
+    figures: tuple[Figure, ...]
+    parity: ParityOptions
 
     @classmethod
     def parse(cls, data: object, files: Iterable[str | Path] = ()) -> Self:
@@ -65,31 +80,36 @@ class Config:
     @classmethod
     def _from_settings(cls, settings: Settings) -> Self:
         settings.require(SCHEMA)
+        data = settings.data
         mistakes: list[Finding] = []
 
-        def build(key: str, parse: Callable[[Any], Section]) -> Section | None:
+        def build(parse: Callable[[Any], Section], *key: str) -> Section | None:
+            """From the section under one key, or from all of them."""
             try:
-                return parse(settings.data[key]) if key in settings.data else None
+                return parse(data[key[0]] if key else data) if data.keys() >= set(key) else None
             except InvalidOption as error:
-                where = key, *error.where
+                where = *key, *error.where
                 mistakes.append(settings.mistake(where, error.expected, error.found, error.remedy))
                 return None
 
+        artifacts = Path(data.get("artifacts", "artifacts"))
         config = cls(
-            settings.data,
-            Path(settings.data.get("artifacts", "artifacts")),
-            build("discovery", Policy.from_options),
-            build("publish", Release.from_options),
-            build("tables", options.parse_tables) or {},
+            data,
+            artifacts,
+            Path(data.get("reports", "reports")),
+            Path(data.get("audit", {}).get("dir", artifacts / "audit/file-contracts")),
+            build(Policy.from_options, "discovery"),
+            build(Release.from_options, "publish"),
+            build(Layers.parse) or Layers(),
+            build(figure_options.parse_figures, "figures") or (),
+            build(ParityOptions.parse, "parity") or ParityOptions(),
         )
-        try:
-            options.require_consistent(settings.data)
-        except InvalidOption as error:
-            mistakes.append(
-                settings.mistake(error.where, error.expected, error.found, error.remedy)
-            )
+        for key, others in _NEEDS.items():
+            if data.get(key) and (lacking := [other for other in others if not data.get(other)]):
+                expected = f"`{lacking[0]}`, which `{key}` needs"
+                mistakes.append(settings.mistake((key,), expected, "none", "Add it."))
         for key in ("per_sample", "exclude"):
-            if getattr(config.release, key, None) and "discovery" not in settings.data:
+            if getattr(config.release, key, None) and "discovery" not in data:
                 expected, remedy = "`discovery`, which says what the samples are", "Add it."
                 mistakes.append(settings.mistake(("publish", key), expected, "none", remedy))
         if mistakes:
@@ -99,10 +119,6 @@ class Config:
     @property
     def exclusions(self) -> Mapping[str, str]:
         return self.release.exclude if self.release else {}
-
-    @property
-    def audit(self) -> Path:
-        return Path(self.data.get("audit", {}).get("dir", self.artifacts / "audit/file-contracts"))
 
     @property
     def manifest(self) -> Path:
@@ -119,12 +135,12 @@ class Config:
     @property
     def report(self) -> Path:
         assert self.release is not None
-        return Path(self.data.get("reports", "reports"), self.release.run_id)
+        return self.reports / self.release.run_id
 
     @property
     def parity_results(self) -> dict[str, Path]:
         folder = self.artifact("parity", "")
-        return {name: parity_result(folder, name) for name in self.data.get("projections", ())}
+        return {name: parity_result(folder, name) for name in self.layers.projections}
 
     def artifact(self, step: str, name: str) -> Path:
         """A file that one step keeps about this run id."""

@@ -1,23 +1,23 @@
 """The steps from registry to snapshot, as rules, wrappers, commands and Python all take them."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from snakemake_filecontract import durable, stored
+from snakemake_filecontract import stored
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.discover import Discovery, discover
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error, refuses, render
 from snakemake_filecontract.host.metadata import recorded_rules
 from snakemake_filecontract.lineage.redaction import without_secrets
+from snakemake_filecontract.release import tables
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot.plan import Extras, plan
 from snakemake_filecontract.snapshot.publish import Publication, publish
 from snakemake_filecontract.snapshot.verify import verify
-from snakemake_filecontract.tables import building, extra
 
 WRAPPER_BINDINGS = ".snakemake/filecontract/bindings.json"
 
@@ -60,7 +60,7 @@ def publish_release(
     config: Config, manifest: Path | None, state: Path, code: Path, recorded: Mapping[str, Any]
 ) -> Publication:
     assert config.release is not None
-    extras = building.tables_to_publish(config) if config.tables else Extras()
+    extras = tables.tables_to_publish(config) if config.layers.tables else Extras()
     planned = plan(
         config.release, manifest, Bindings.load(state), extras, recorded_rules(Path.cwd())
     )
@@ -86,28 +86,3 @@ def write_verification(path: Path, snapshot: Path, digest: str | None = None) ->
     if result.findings:
         raise Refusal(*result.findings)
     stored.write(path, result.receipt() | {"files": len(result.files), "findings": []})
-
-
-def write_parity(path: Path, config: Config, snapshot: Path, digest: str) -> None:
-    """Compare each projection. Without one, the gates still run."""
-    extra.require()
-    from snakemake_filecontract.tables.parity.gates import run_gates
-    from snakemake_filecontract.tables.parity.result import parity
-
-    results, options = config.parity_results, config.data.get("parity", {})
-    findings = [] if results else run_gates(snapshot, digest).findings
-    for name, result in results.items():
-        findings += parity(snapshot, name, options, result, digest).findings
-    if findings:
-        raise Refusal(*dict.fromkeys(findings))
-    stored.write(path, {"format_version": 1, "results": list(map(str, results.values()))})
-
-
-def write_report(outputs: Iterable[Path], config: Config, snapshot: Path, digest: str) -> None:
-    extra.require()
-    from snakemake_filecontract.tables.figures.report import make_report
-
-    figures, results = config.data.get("figures", {}), config.parity_results.values()
-    contents = make_report(snapshot, digest, figures, results, config.report)
-    for output in outputs:
-        durable.replace(output, contents[output.name])

@@ -95,7 +95,7 @@ class ExportReader:
 
     def _text(self) -> Iterator[Batch]:
         """Rows that look like totals are held back, until a row of data follows them."""
-        choice, count = self._options.as_written.get("totals_row"), 0
+        choice, count = self._options.totals_row, 0
         held: list[Batch] = []
         with self._open() as table:
             for batch in text_batches(Path(self.export.origin), table, self._options.dialect):

@@ -10,24 +10,31 @@ from snakemake_filecontract.discovery.manifest import Record
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
 from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.reading.table import folded
-from snakemake_filecontract.release.config import Config
+from snakemake_filecontract.snapshot.release import Release
 from snakemake_filecontract.tables.canonical import write_canonical
 from snakemake_filecontract.tables.catalog import Catalog, canonical_file
-from snakemake_filecontract.tables.options import RESERVED
+from snakemake_filecontract.tables.options import RESERVED, Layers, Projection
 from snakemake_filecontract.tables.sources import Export, as_bound, exports_of
 
 
-def build(config: Config, accepted: Iterable[Record], bindings: Bindings, folder: Path) -> Catalog:
+def build(
+    layers: Layers,
+    release: Release,
+    registry: Path,
+    accepted: Iterable[Record],
+    bindings: Bindings,
+    folder: Path,
+) -> Catalog:
     """Raises Refusal with the faults of every table."""
-    assert config.release is not None
-    metadata = {"run_id": config.release.run_id, "version": config.release.version}
-    records = [record for record in accepted if record.sample not in config.exclusions]
-    exports = {name: exports_of(name, t.as_written, records) for name, t in config.tables.items()}
-    findings = list(_unfed(config, records, exports))
+    metadata = {"run_id": release.run_id, "version": release.version}
+    records = [record for record in accepted if record.sample not in release.exclude]
+    exports = {name: exports_of(name, t.selection, records) for name, t in layers.tables.items()}
+    # Without results of its own, a row that feeds no table would be published and add nothing.
+    findings = list(_unfed(str(registry), () if release.per_sample else records, exports))
     canonical = {}
     durable.make_folders(folder / "canonical")
     with as_bound((export for group in exports.values() for export in group), bindings):
-        for name, options in config.tables.items():
+        for name, options in layers.tables.items():
             path = folder / canonical_file(name)
             try:
                 if exports[name]:
@@ -38,11 +45,8 @@ def build(config: Config, accepted: Iterable[Record], bindings: Bindings, folder
         raise Refusal(*findings)
     catalog = Catalog(
         canonical,
-        {n: _resolve(n, p, canonical) for n, p in config.data.get("projections", {}).items()},
-        {
-            name: {"sql": query} if isinstance(query, str) else query
-            for name, query in config.data.get("derived", {}).items()
-        },
+        {n: _resolve(n, p, canonical) for n, p in layers.projections.items()},
+        {name: {"sql": query} for name, query in layers.derived.items()},
     )
     if catalog.projections or catalog.derived:
         from snakemake_filecontract.tables.derived import write_derived
@@ -52,26 +56,23 @@ def build(config: Config, accepted: Iterable[Record], bindings: Bindings, folder
 
 
 def _unfed(
-    config: Config, records: Iterable[Record], exports: Mapping[str, list[Export]]
+    registry: str, records: Iterable[Record], exports: Mapping[str, list[Export]]
 ) -> Iterable[Finding]:
-    assert config.policy is not None
-    registry = str(config.policy.registry)
     for name in (name for name in exports if not exports[name]):
         expected, remedy = f"an export for the table {name}", "Register one, or check its `where`."
         yield Finding("NO_SOURCES", registry, expected, "no accepted row for it", remedy)
     used = {(export.sample, export.unit) for group in exports.values() for export in group}
-    # Without results of its own, such a row would be called published and add nothing.
-    for record in () if config.release and config.release.per_sample else records:
+    for record in records:
         if (record.sample, record.unit) not in used:
             expected = f"a row that feeds one of the tables: {listed(list(exports))}"
             found, remedy = "one that feeds none", "Correct the row, or a table's `where`."
             yield Finding("NO_SOURCES", registry, expected, found, remedy, line=record.line)
 
 
-def _resolve(name: str, projection: Mapping[str, Any], tables: Mapping[str, Any]) -> dict[str, Any]:
-    columns = [*tables[projection["table"]]["columns"], *RESERVED]
+def _resolve(name: str, projection: Projection, tables: Mapping[str, Any]) -> dict[str, Any]:
+    columns = [*tables[projection.table]["columns"], *RESERVED]
     aliases = {}
-    for alias, column in projection["aliases"].items():
+    for alias, column in projection.aliases.items():
         same = (
             [column] if column in columns else [c for c in columns if folded(c) == folded(column)]
         )
@@ -81,4 +82,4 @@ def _resolve(name: str, projection: Mapping[str, Any], tables: Mapping[str, Any]
             place = f"projections.{name}.aliases.{alias}"
             raise Refusal(Finding("COLUMN_MISSING", place, expected, quote(column), remedy))
         aliases[alias] = same[0]
-    return {"table": projection["table"], "aliases": aliases}
+    return {"table": projection.table, "aliases": aliases}

@@ -1,24 +1,23 @@
-"""The configuration of tables, and of what lies on top of them."""
+"""The options under `tables`, `projections` and `derived`."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from snakemake_filecontract.findings import quote
 from snakemake_filecontract.reading import cells, table
 from snakemake_filecontract.reading.cells import MOST_DIGITS, TYPES, Notation
-from snakemake_filecontract.reading.options import InvalidOption, as_list
+from snakemake_filecontract.reading.options import InvalidOption, as_list, under
 from snakemake_filecontract.reading.settings_file import nearest, section
 from snakemake_filecontract.reading.table import Dialect, folded
 
 SAMPLE, UNIT, SOURCE, ROW = RESERVED = ("_sample", "_unit", "_source", "_row")
-KINDS = ("number", "table", "bar", "line")
 
 _ON_TOP = "Put an alias under `projections`, and a computed column under `derived`."
 _NOT_CANONICAL = ("aliases", "alias", "rename", "computed", "derived", "sql", "expressions")
-_TEXT = {"type": "string", "minLength": 1}
-_TEXTS = {"type": ["array", "string"], "items": _TEXT}
+TEXT = {"type": "string", "minLength": 1}
+_TEXTS = {"type": ["array", "string"], "items": TEXT}
 _NAME = {
     "description": "a name of letters, digits, _ and -",
     "type": "string",
@@ -26,48 +25,33 @@ _NAME = {
 }
 
 
-def _named(schema: Mapping[str, Any], names: Mapping[str, Any] = _NAME) -> dict[str, Any]:
+def named(schema: Mapping[str, Any], names: Mapping[str, Any] = _NAME) -> dict[str, Any]:
     return {"type": "object", "propertyNames": names, "additionalProperties": schema}
 
 
 _TABLE = {
-    "columns": {"type": "object", "propertyNames": _TEXT, "minProperties": 1},
+    "columns": {"type": "object", "propertyNames": TEXT, "minProperties": 1},
     "key": _TEXTS,
     "required": _TEXTS,
     "files": _TEXTS,
-    "where": _named(_TEXTS, _TEXT),
+    "where": named(_TEXTS, TEXT),
     "totals_row": {"enum": ["keep", "drop"]},
     **table.OPTIONS,
     **cells.OPTIONS,
 }
-_COMMAND = {"type": ["array", "string"], "items": {"type": "string"}, "minItems": 1, "minLength": 1}
 SCHEMAS = {
     # The keys that do not belong get past the schema, to be refused with the reason.
-    "tables": _named(
+    "tables": named(
         section(_TABLE, "columns")
         | {"patternProperties": {f"^{key}$": {} for key in _NOT_CANONICAL}}
     ),
-    "projections": _named(
+    "projections": named(
         section(
-            {"table": _TEXT, "aliases": _named(_TEXT, _TEXT) | {"minProperties": 1}},
+            {"table": TEXT, "aliases": named(TEXT, TEXT) | {"minProperties": 1}},
             *("table", "aliases"),
         )
     ),
-    "derived": _named(section({"sql": _TEXT}, "sql") | {"type": ["object", "string"]}),
-    "figures": _named(
-        section({"title": _TEXT, "sql": _TEXT, "kind": {"enum": list(KINDS)}}, "sql")
-    ),
-    "parity": section(
-        {
-            "implementations": {
-                "type": "array",
-                "items": section({"name": _TEXT, "command": _COMMAND}, "name", "command")
-                | {"type": ["object", "string"]},
-            },
-            "repetitions": {"type": "integer", "minimum": 1, "maximum": 100},
-            "timeout": {"type": "number", "exclusiveMinimum": 0, "maximum": 10_000_000},
-        }
-    ),
+    "derived": named(section({"sql": TEXT}, "sql") | {"type": ["object", "string"]}),
 }
 
 
@@ -97,14 +81,33 @@ class ColumnType:
 
 
 @dataclass(frozen=True)
+class Selection:
+    """Which files of the registry feed a table. Names are folded, and values in lower case."""
+
+    files: frozenset[str]
+    where: Mapping[str, frozenset[str]]
+
+    @classmethod
+    def parse(cls, options: Mapping[str, Any]) -> Self:
+        where = {
+            folded(name): frozenset(map(str.casefold, as_list(values)))
+            for name, values in (options.get("where") or {}).items()
+        }
+        return cls(frozenset(map(folded, as_list(options.get("files")))), where)
+
+
+@dataclass(frozen=True)
 class TableOptions:
     name: str
     as_written: Mapping[str, Any]
+    """Recorded in the snapshot, for readers of its sources."""
     columns: Mapping[str, ColumnType]
     key: tuple[str, ...]
     required: frozenset[str]
     dialect: Dialect
     notation: Notation
+    selection: Selection
+    totals_row: str | None
 
     @classmethod
     def parse(cls, name: str, options: Mapping[str, Any]) -> Self:
@@ -114,55 +117,76 @@ class TableOptions:
         columns = {c: ColumnType.parse(c, value) for c, value in options["columns"].items()}
         spelling = {folded(column): column for column in columns}
 
-        def named(key: str) -> list[str]:
+        def listed_under(key: str) -> list[str]:
             names = as_list(options.get(key))
             return [n if n in columns else spelling.setdefault(folded(n), n) for n in names]
 
-        keys, required = named("key"), named("required")
+        keys, required = listed_under("key"), listed_under("required")
         columns |= {c: ColumnType("string") for c in (*keys, *required) if c not in columns}
         seen = {column: column for column in RESERVED}
         for column in columns:
             if (other := seen.setdefault(column.casefold(), column)) != column or other in RESERVED:
                 expected = f"a name that differs from {quote(other)} in more than case"
                 raise InvalidOption(expected, quote(column), "Remove it.", "columns", column)
-        dialect, notation = Dialect.from_options(options), Notation.from_options(options)
-        unique = tuple(dict.fromkeys(keys))
-        return cls(name, options, columns, unique, frozenset(required), dialect, notation)
+        return cls(
+            name,
+            options,
+            columns,
+            tuple(dict.fromkeys(keys)),
+            frozenset(required),
+            Dialect.from_options(options),
+            Notation.from_options(options),
+            Selection.parse(options),
+            options.get("totals_row"),
+        )
 
 
-def parse_tables(data: Mapping[str, Any]) -> dict[str, TableOptions]:
-    tables = {}
-    for name, options in data.items():
-        try:
-            tables[name] = TableOptions.parse(name, options)
-        except InvalidOption as error:
-            error.where = (name, *error.where)
-            raise
-    return tables
+@dataclass(frozen=True)
+class Projection:
+    table: str
+    aliases: Mapping[str, str]
 
-
-def require_consistent(data: Mapping[str, Any]) -> None:
-    """Across the sections of the module's configuration."""
-    needs = {"tables": ("discovery", "publish")}
-    needs |= dict.fromkeys(("projections", "derived", "figures"), ("tables", "publish"))
-    for key, others in needs.items():
-        if data.get(key) and (lacking := [other for other in others if not data.get(other)]):
-            raise InvalidOption(f"`{lacking[0]}`, which `{key}` needs", "none", "Add it.", key)
-    seen: set[str] = set()
-    for key in ("tables", "projections", "derived"):
-        for name in data.get(key, ()):
-            if name.casefold() in seen:
-                expected = "a name that no other table, projection or derived table has"
-                raise InvalidOption(expected, quote(name), "Rename it.", key, name)
-            seen.add(name.casefold())
-    for name, projection in data.get("projections", {}).items():
-        where = "projections", name
-        if (source := projection["table"]) not in data["tables"]:
-            remedy = nearest(source, data["tables"])
-            raise InvalidOption("a name under `tables`", quote(source), remedy, *where, "table")
-        aliases = {SOURCE, ROW}
-        for alias in projection["aliases"]:
-            if alias.casefold() in aliases:
+    @classmethod
+    def parse(cls, options: Mapping[str, Any], tables: Collection[str]) -> Self:
+        if (source := options["table"]) not in tables:
+            remedy = nearest(source, tables)
+            raise InvalidOption("a name under `tables`", quote(source), remedy, "table")
+        taken = {SOURCE, ROW}
+        for alias in options["aliases"]:
+            if alias.casefold() in taken:
                 expected = f"an alias that differs from {SOURCE}, {ROW} and the others beyond case"
-                raise InvalidOption(expected, quote(alias), "Rename it.", *where, "aliases", alias)
-            aliases.add(alias.casefold())
+                raise InvalidOption(expected, quote(alias), "Rename it.", "aliases", alias)
+            taken.add(alias.casefold())
+        return cls(source, options["aliases"])
+
+
+@dataclass(frozen=True)
+class Layers:
+    """The canonical tables, and what lies on top of them."""
+
+    tables: Mapping[str, TableOptions] = field(default_factory=dict)
+    projections: Mapping[str, Projection] = field(default_factory=dict)
+    derived: Mapping[str, str] = field(default_factory=dict)
+    """The query of each."""
+
+    @classmethod
+    def parse(cls, sections: Mapping[str, Any]) -> Self:
+        taken: set[str] = set()
+        for key in SCHEMAS:
+            for name in sections.get(key, ()):
+                if name.casefold() in taken:
+                    expected = "a name that no other table, projection or derived table has"
+                    raise InvalidOption(expected, quote(name), "Rename it.", key, name)
+                taken.add(name.casefold())
+        tables, projections = {}, {}
+        for name, options in sections.get("tables", {}).items():
+            with under("tables", name):
+                tables[name] = TableOptions.parse(name, options)
+        for name, options in sections.get("projections", {}).items():
+            with under("projections", name):
+                projections[name] = Projection.parse(options, tables)
+        derived = {
+            name: query if isinstance(query, str) else query["sql"]
+            for name, query in sections.get("derived", {}).items()
+        }
+        return cls(tables, projections, derived)

@@ -1,19 +1,18 @@
 """Which accepted files feed a table, and the proof that they are still the bound bytes."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from snakemake_filecontract.discovery.bindings import Bindings, signature
 from snakemake_filecontract.discovery.manifest import Record
 from snakemake_filecontract.findings import Finding, Refusal
-from snakemake_filecontract.reading.options import as_list
 from snakemake_filecontract.reading.streams import sha256
 from snakemake_filecontract.reading.table import folded
 from snakemake_filecontract.snapshot import bag
+from snakemake_filecontract.tables.options import Selection
 
 _ROUTING_COLUMN = "table"
 
@@ -28,19 +27,16 @@ class Export:
     unit: str
 
 
-def exports_of(table: str, options: Mapping[str, Any], records: Iterable[Record]) -> list[Export]:
+def exports_of(table: str, selection: Selection, records: Iterable[Record]) -> list[Export]:
     """In an order that does not depend on that of the registry's rows."""
-    columns = set(map(folded, as_list(options.get("files"))))
+    columns = selection.files
     exports = []
     for record in records:
         cells = {folded(name): cell.casefold() for name, cell in record.columns.items()}
-        where = options.get("where") or {}
+        where = selection.where
         if not where and _ROUTING_COLUMN in cells:
-            where = {_ROUTING_COLUMN: table}
-        if all(
-            cells.get(folded(name), "") in map(str.casefold, as_list(values))
-            for name, values in where.items()
-        ):
+            where = {_ROUTING_COLUMN: frozenset([table.casefold()])}
+        if all(cells.get(name, "") in values for name, values in where.items()):
             chosen = (s for s in record.files if not columns or folded(s.column) in columns)
             exports += [
                 Export(_name(record, s.path), s.path, s.sha256, record.sample, record.unit)

@@ -15,11 +15,13 @@ import snakemake_filecontract as fc
 from snakemake_filecontract.reading.cells import TYPES, Notation
 from snakemake_filecontract.reading.fault import Fault
 from snakemake_filecontract.reading.table import Dialect, open_table
+from snakemake_filecontract.release import tables
 from snakemake_filecontract.release.config import Config
-from snakemake_filecontract.tables import batches, building, layers
+from snakemake_filecontract.tables import batches, layers
 from snakemake_filecontract.tables.columns import Column
 from snakemake_filecontract.tables.options import ColumnType
 from snakemake_filecontract.tables.parity import oracle_cells, oracle_rows
+from snakemake_filecontract.tables.parity.options import ParityOptions
 from snakemake_filecontract.tables.parity.result import parity
 
 HEADER = "Keyword,Position,CPC\n"
@@ -38,7 +40,10 @@ def everything(*columns):
 
 
 def assert_parity(snapshot):
-    assert parity(snapshot.path, "all", {}, snapshot.path.parent / "parity.json").findings == []
+    assert (
+        parity(snapshot.path, "all", ParityOptions(), snapshot.path.parent / "parity.json").findings
+        == []
+    )
 
 
 def workbook(*lines):
@@ -70,7 +75,7 @@ def test_the_table_holds_the_sources_own_columns_and_what_identifies_a_row(publi
     assert snapshot.polars("seo").columns == ["keyword", "rank", "cpc", "url"]
     assert str(snapshot.pandas("rankings")["Position"].dtype) == "int64[pyarrow]"
     assert publish(root="pub[1]/a=b").digest == snapshot.digest
-    assert parity(snapshot.path, "seo", {}, here / "parity.json").findings == []
+    assert parity(snapshot.path, "seo", ParityOptions(), here / "parity.json").findings == []
 
 
 @pytest.mark.parametrize(
@@ -179,7 +184,7 @@ def test_a_derived_field_cannot_creep_into_the_canonical_table(refused, options)
 def test_an_export_that_changes_between_binding_and_reading_is_refused(
     refused, here, monkeypatch, moment
 ):
-    owner, name = (building, "build_tables") if moment == "before" else (layers, "write_canonical")
+    owner, name = (tables, "build_tables") if moment == "before" else (layers, "write_canonical")
     original = getattr(owner, name)
 
     def after_a_change(*arguments):

@@ -7,6 +7,7 @@ import pytest
 import snakemake_filecontract as fc
 from snakemake_filecontract import stored
 from snakemake_filecontract.tables.figures import report
+from snakemake_filecontract.tables.figures.options import parse_figures
 
 HOSTILE = "<script>alert(1)</script>"
 EXPORT = f"Keyword,Position,CPC\n{HOSTILE},1,1.25\ntent,3,\nboots,-2,0.5\n"
@@ -27,7 +28,7 @@ def make(publish, here):
 
     def make(figures=FIGURES):
         for name, content in report.make_report(
-            snapshot.path, snapshot.digest, figures, [], FOLDER
+            snapshot.path, snapshot.digest, parse_figures(figures), [], FOLDER
         ).items():
             here.write(FOLDER / name, content)
         return json.loads(here.read(FOLDER / "figures.json"))
@@ -81,7 +82,7 @@ def test_a_figure_that_cannot_be_traced_stops_the_report(make, here, sql, code):
 def test_a_report_waits_for_parity_on_each_projection(publish):
     snapshot = publish()
     with pytest.raises(fc.Refusal, match="none for seo"):
-        report.make_report(snapshot.path, snapshot.digest, FIGURES, [], FOLDER)
+        report.make_report(snapshot.path, snapshot.digest, parse_figures(FIGURES), [], FOLDER)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from tampering import edit_json, reseal, unlock
 import snakemake_filecontract as fc
 from snakemake_filecontract.tables import extra
 from snakemake_filecontract.tables.parity import oracle
+from snakemake_filecontract.tables.parity.options import ParityOptions
 from snakemake_filecontract.tables.parity.result import parity, verify_result
 
 RESULT = "artifacts/parity/r1/seo.parity.json"
@@ -35,7 +36,7 @@ json.dump({"name": name, "version": 1}, open(request["identity_file"], "w"))
 
 def compare(*implementations):
     options = {"implementations": implementations} if implementations else {}
-    return parity(Path("publish/r1"), "seo", options, Path(RESULT))
+    return parity(Path("publish/r1"), "seo", ParityOptions.parse(options), Path(RESULT))
 
 
 def mine(here, change=""):
@@ -159,7 +160,7 @@ def test_a_partial_snapshot_does_not_pass_and_its_earlier_pass_is_gone(publish, 
     assert json.loads(here.read(RESULT))["result"] == "FAIL"
 
 
-def test_the_oracle_shares_no_code_with_what_it_judges():
+def test_the_oracle_shares_no_code_with_what_it_checks():
     imported = {
         name
         for path in Path(oracle.__file__).parent.glob("oracle*.py")

@@ -13,12 +13,14 @@ from typing import Any
 from snakemake_filecontract import pages, stored
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
 from snakemake_filecontract.reading.fault import Fault
-from snakemake_filecontract.snapshot.reader import Reference, Snapshot
+from snakemake_filecontract.snapshot.reader import Reference
 from snakemake_filecontract.tables import sql
 from snakemake_filecontract.tables.figures import charts
+from snakemake_filecontract.tables.figures.options import Figure
 from snakemake_filecontract.tables.figures.values import compute
 from snakemake_filecontract.tables.parity.gates import run_gates
 from snakemake_filecontract.tables.parity.result import read_result
+from snakemake_filecontract.tables.snapshot import Snapshot
 
 # The page's bytes are part of this format: a new look needs a new version and a new template.
 FORMAT_VERSION = 1
@@ -27,7 +29,7 @@ _AGAIN = "Make the report again, or restore it from a good copy."
 
 
 def make_report(
-    path: Path, digest: str, figures: Mapping[str, Any], results: Iterable[Path], folder: Path
+    path: Path, digest: str, figures: Iterable[Figure], results: Iterable[Path], folder: Path
 ) -> dict[str, bytes]:
     """The content of its two files. `results` are those of parity; `folder` is the final one."""
     snapshot = _open(path, digest)
@@ -101,19 +103,17 @@ def _parity(snapshot: Snapshot, results: Iterable[Path]) -> list[dict[str, Any]]
 
 
 def _figures(
-    snapshot: Snapshot, figures: Mapping[str, Any], reference: Mapping[str, str]
+    snapshot: Snapshot, figures: Iterable[Figure], reference: Mapping[str, str]
 ) -> list[dict[str, Any]]:
     computed, findings = [], []
     origin = {"run_id": snapshot.run_id, "version": snapshot.version, "snapshot": reference}
     with sql.sandbox(snapshot.tables) as sandbox:
-        for name, options in figures.items():
-            figure = {"name": name, "title": options.get("title", name), "query": options["sql"]}
+        for options in figures:
+            figure = {"name": options.name, "title": options.title, "query": options.sql}
             try:
-                computed.append(
-                    figure | compute(sandbox, options["sql"], options.get("kind")) | origin
-                )
+                computed.append(figure | compute(sandbox, options.sql, options.kind) | origin)
             except Fault as fault:
-                findings.append(fault.finding(f"figures.{name}"))
+                findings.append(fault.finding(f"figures.{options.name}"))
     if findings:
         raise Refusal(*findings)
     return computed
@@ -127,10 +127,7 @@ def _page(content: bytes) -> bytes:
 
 
 def _wrong_values(folder: Path, data: Mapping[str, Any], snapshot: Snapshot) -> Iterator[Finding]:
-    options = {
-        figure["name"]: {"title": figure["title"], "sql": figure["query"], "kind": figure["kind"]}
-        for figure in data["figures"]
-    }
+    options = [Figure(f["name"], f["title"], f["query"], f["kind"]) for f in data["figures"]]
     again = {f["name"]: f for f in _figures(snapshot, options, data["snapshot"])}
     whole = {
         "run_id": snapshot.run_id,

@@ -10,11 +10,11 @@ import pyarrow.parquet as pq
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
 from snakemake_filecontract.reading.fault import Fault
 from snakemake_filecontract.snapshot import bag
-from snakemake_filecontract.snapshot.reader import Snapshot
 from snakemake_filecontract.tables import sql
 from snakemake_filecontract.tables.derived import projection_sql
-from snakemake_filecontract.tables.options import RESERVED
+from snakemake_filecontract.tables.options import RESERVED, Selection
 from snakemake_filecontract.tables.parity import oracle
+from snakemake_filecontract.tables.snapshot import Snapshot
 from snakemake_filecontract.tables.sources import exports_of
 
 # The file under data/, what was expected, and what was found.
@@ -56,7 +56,8 @@ def _sources_are_bound(snapshot: Snapshot) -> Iterator[Breach]:
     accepted = snapshot.manifest.accepted if snapshot.manifest else ()
     records = [r for r in accepted if r.sample not in snapshot.description.exclusions]
     for name, table in snapshot.catalog.canonical.items():
-        bound = {e.name: e.sha256 for e in exports_of(name, table["options"], records)}
+        exports = exports_of(name, Selection.parse(table["options"]), records)
+        bound = {export.name: export.sha256 for export in exports}
         if unlike := bound.keys() ^ {source["name"] for source in table["sources"]}:
             found = f"it differs in {listed(sorted(unlike))}"
             yield snapshot.catalog.files[name], "every accepted export, and no other", found

@@ -13,11 +13,10 @@ from snakemake_filecontract.findings import Finding, Refusal, quote
 from snakemake_filecontract.snapshot.reader import Reference
 from snakemake_filecontract.tables.parity import implementations
 from snakemake_filecontract.tables.parity.gates import Gates, run_gates
-from snakemake_filecontract.tables.parity.implementations import BUILT_IN, Implementation
+from snakemake_filecontract.tables.parity.options import ParityOptions
 from snakemake_filecontract.tables.parity.trial import Trial
 
 FORMAT_VERSION = 1
-_DEFAULT_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,9 @@ class Parity:
 
 
 def parity(
-    path: Path, projection: str, options: Mapping[str, Any], output: Path, digest: str | None = None
+    path: Path, projection: str, options: ParityOptions, output: Path, digest: str | None = None
 ) -> Parity:
-    """`options` are those under `parity`. A FAIL is written too, over any earlier PASS."""
+    """A FAIL is written too, over any earlier PASS."""
     if output.resolve().is_relative_to(path.resolve()):
         expected, remedy = "a place outside the snapshot", "Name one with --output."
         raise Refusal(Finding("BAD_OPTION", str(output), expected, "one inside it", remedy))
@@ -40,11 +39,11 @@ def parity(
 
 
 def _compare(
-    path: Path, projection: str, options: Mapping[str, Any], output: Path, digest: str | None
+    path: Path, projection: str, options: ParityOptions, output: Path, digest: str | None
 ) -> Parity:
-    programs = list(map(Implementation.parse, options.get("implementations", BUILT_IN)))
+    programs = options.implementations
     implementations.require_distinct(programs)
-    repetitions = options.get("repetitions", 1)
+    repetitions = options.repetitions
     gates = run_gates(path, digest)
     data, findings = _blank(gates, output), gates.findings
     data |= {"projection": {"name": projection}, "conditions": _conditions(repetitions)}
@@ -56,10 +55,11 @@ def _compare(
             try:
                 data["oracle"] |= trial.consult_oracle()
                 data["rows"] = data["conditions"]["rows"] = data["oracle"]["rows"]
-                timeout = options.get("timeout", _DEFAULT_SECONDS)
-                judged = [trial.judge(program, repetitions, timeout) for program in programs]
-                data["implementations"] = judged
-                engines = (str(entry["engine"] or entry["name"]).casefold() for entry in judged)
+                compared = [
+                    trial.compare(program, repetitions, options.timeout) for program in programs
+                ]
+                data["implementations"] = compared
+                engines = (str(entry["engine"] or entry["name"]).casefold() for entry in compared)
                 names = [program.name for program in programs]
                 implementations.require_different(names, engines, "report one engine")
             except Refusal as refusal:
@@ -120,7 +120,7 @@ def verify_result(path: Path, snapshot: Path | None = None) -> dict[str, Any]:
     except (KeyError, TypeError) as error:
         raise stored.malformed(path, "parity result", error) from error
     folder = snapshot or reference.find(path.parent)
-    again = _compare(folder, name, {}, path, reference.digest)
+    again = _compare(folder, name, ParityOptions(), path, reference.digest)
     if again.findings:
         raise Refusal(*again.findings)
     if claimed != _claims(again.data):

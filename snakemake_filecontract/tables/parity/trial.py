@@ -11,11 +11,11 @@ from snakemake_filecontract.reading.fault import Fault
 from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.reading.streams import sha256
 from snakemake_filecontract.snapshot import bag
-from snakemake_filecontract.snapshot.reader import Snapshot
 from snakemake_filecontract.tables.options import ROW
-from snakemake_filecontract.tables.parity import oracle
+from snakemake_filecontract.tables.parity import implementations, oracle
 from snakemake_filecontract.tables.parity.comparison import Difference, differences
-from snakemake_filecontract.tables.parity.implementations import Implementation
+from snakemake_filecontract.tables.parity.options import Implementation
+from snakemake_filecontract.tables.snapshot import Snapshot
 
 PROTOCOL_VERSION = 1
 MOST_DIFFERENCES = 10
@@ -54,7 +54,7 @@ class Trial:
         self._expected_digest = sha256(self._expected)
         return {"rows": rows, "sha256": self._expected_digest, "seconds": seconds}
 
-    def judge(self, program: Implementation, repetitions: int, timeout: float) -> dict[str, Any]:
+    def compare(self, program: Implementation, repetitions: int, timeout: float) -> dict[str, Any]:
         entry: dict[str, Any] = {"name": program.name, "command": list(program.command)}
         entry |= {
             "engine": None,
@@ -67,7 +67,7 @@ class Trial:
         kinds = {column["alias"]: column["type"] for column in self._columns}
         try:
             for _ in range(repetitions):
-                run = program.run(self._request(), self._scratch, timeout)
+                run = implementations.run(program, self._request(), self._scratch, timeout)
                 entry |= {"engine": run.engine, "version": run.version}
                 entry["seconds"].append(round(run.seconds, 3))
                 if sha256(run.rows) == self._expected_digest:

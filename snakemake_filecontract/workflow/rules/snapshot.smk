@@ -3,7 +3,7 @@ rule publish:
     input:
         manifest=[str(CONFIG.manifest)] if CONFIG.policy else [],
         per_sample=lambda wildcards: MODULE.per_sample(checkpoints),
-        tables=[str(CONFIG.tables_folder)] if CONFIG.tables else [],
+        tables=[str(CONFIG.tables_folder)] if CONFIG.layers.tables else [],
         shared=list(CONFIG.release.shared),
         references=list(CONFIG.release.references),
     output:

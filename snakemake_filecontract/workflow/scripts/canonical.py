@@ -2,7 +2,7 @@ from pathlib import Path
 
 from snakemake_filecontract.release import steps
 from snakemake_filecontract.release.config import Config
-from snakemake_filecontract.tables.building import build_tables
+from snakemake_filecontract.release.tables import build_tables
 
 with steps.job(snakemake.log):
     build_tables(Config.parse(snakemake.params.config), Path(snakemake.output.tables))

@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from snakemake_filecontract.release import steps
+from snakemake_filecontract.release import steps, tables
 from snakemake_filecontract.release.config import Config
 
 with steps.job(snakemake.log):
     config = Config.parse(snakemake.params.config)
     snapshot, digest = steps.read_receipt(Path(snakemake.input.receipt))
-    steps.write_report(map(Path, snakemake.output), config, snapshot, digest)
+    tables.write_report(map(Path, snakemake.output), config, snapshot, digest)

@@ -1,5 +1,6 @@
-"""Building the tables in a folder, and handing that folder to a publication."""
+"""The steps that build the tables, compare their readers and report their figures."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from snakemake_filecontract import durable, stored
@@ -32,7 +33,9 @@ def build_tables(config: Config, folder: Path) -> None:
     basis = _basis(config)
     durable.remove(folder / _CATALOG)
     accepted = Manifest.read(config.manifest).accepted
-    catalog = build(config, accepted, Bindings.load(config.bindings), folder)
+    assert config.release and config.policy
+    bindings, registry = Bindings.load(config.bindings), config.policy.registry
+    catalog = build(config.layers, config.release, registry, accepted, bindings, folder)
     digests = {name: sha256(folder / name) for name in catalog.files.values()}
     stored.write(folder / _CATALOG, catalog.to_json() | {"basis": basis, "digests": digests})
 
@@ -60,6 +63,31 @@ def tables_to_publish(config: Config) -> Extras:
         data["digests"] | {source["name"]: source["sha256"] for source in sources},
         catalog.to_json(),
     )
+
+
+def write_parity(path: Path, config: Config, snapshot: Path, digest: str) -> None:
+    """Compare each projection. Without one, the gates still run."""
+    extra.require()
+    from snakemake_filecontract.tables.parity.gates import run_gates
+    from snakemake_filecontract.tables.parity.result import parity
+
+    results = config.parity_results
+    findings = [] if results else run_gates(snapshot, digest).findings
+    for name, result in results.items():
+        findings += parity(snapshot, name, config.parity, result, digest).findings
+    if findings:
+        raise Refusal(*dict.fromkeys(findings))
+    stored.write(path, {"format_version": 1, "results": list(map(str, results.values()))})
+
+
+def write_report(outputs: Iterable[Path], config: Config, snapshot: Path, digest: str) -> None:
+    extra.require()
+    from snakemake_filecontract.tables.figures.report import make_report
+
+    results = config.parity_results.values()
+    contents = make_report(snapshot, digest, config.figures, results, config.report)
+    for output in outputs:
+        durable.replace(output, contents[output.name])
 
 
 def _basis(config: Config) -> str:
