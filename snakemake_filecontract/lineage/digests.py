@@ -1,0 +1,132 @@
+"""The SHA-256 of files and folders. Each is hashed once, and known by its signature after that."""
+
+import hashlib
+import os
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from snakemake_filecontract.findings import Refusal
+from snakemake_filecontract.lineage import values
+from snakemake_filecontract.lineage.listing import Listing, listing_of
+from snakemake_filecontract.lineage.record import Content
+from snakemake_filecontract.lineage.store import Store
+
+SMALL = 64 << 10
+"""Up to this size, reading a file costs no more than looking its digest up."""
+_SECOND = 10**9
+
+
+class Digests:
+    """Safe to share between threads."""
+
+    def __init__(self, store: Store, remember: bool = True) -> None:
+        self.store = store
+        self._may_write = remember
+        self._known: dict[tuple[str, str], str] = {}
+        self._locks: dict[str, threading.RLock] = {}
+
+    def content(self, name: str, defer: bool = False) -> Content:
+        """What is at a path now. With `defer`, only small files are read."""
+        return self.of_listing(name, listing_of(self.store.absolute(name)), defer)
+
+    def of_listing(self, name: str, listing: Listing | None, defer: bool = False) -> Content:
+        if listing is None:
+            return Content()
+        signature, sha256 = listing.signature, None
+        with suppress(OSError):
+            if listing.files is None and listing.size <= SMALL:
+                sha256 = hash_file(self.store.absolute(name))
+            elif os.path.islink(path := self.store.absolute(name)):
+                target = self.store.name(os.path.realpath(path))
+                sha256 = self._recall(name, signature) or self._large(target, listing, defer)
+            else:
+                sha256 = self._large(name, listing, defer)
+        return Content(sha256, listing.size, signature)
+
+    def resolve(self, name: str, recorded: Content) -> str | None:
+        """The digest of a recorded content, also if hashing was put off at the time."""
+        if recorded.sha256 or not recorded.signature:
+            return recorded.sha256
+        listing = listing_of(self.store.absolute(name))
+        if listing and listing.signature == recorded.signature:
+            sha256 = self.of_listing(name, listing).sha256
+            if sha256 and not self._recall(name, recorded.signature):
+                self.remember(name, Content(sha256, listing.size, recorded.signature))
+            return sha256
+        return self._recall(name, recorded.signature)
+
+    def members(self, name: str, listing: Listing, defer: bool = False) -> dict[str, str | None]:
+        return {
+            member: self.of_listing(f"{name}/{member}", Listing(status), defer).sha256
+            for member, status in (listing.files or {}).items()
+        }
+
+    def remember(self, name: str, content: Content) -> None:
+        if content.signature and content.sha256:
+            self._known[name, content.signature] = content.sha256
+            if self._may_write:
+                with suppress(OSError):
+                    self.store.append(name, [("seen", (content.signature, content.sha256))])
+
+    def _recall(self, name: str, signature: str) -> str | None:
+        if (name, signature) not in self._known:
+            with suppress(Refusal, KeyError):
+                self._known[name, signature] = self.store.read(name).seen[signature]
+        return self._known.get((name, signature))
+
+    def _large(self, name: str, listing: Listing, defer: bool) -> str | None:
+        signature = listing.signature
+        # Jobs that start together wait for the first, rather than all read the file.
+        with self._locks.setdefault(name, threading.RLock()):
+            if known := self._recall(name, signature):
+                return known
+            if defer and listing.size > SMALL:
+                return None
+            _wait_out_clock_tick(listing.changed_ns)
+            path = self.store.absolute(name)
+            if listing.files is None:
+                sha256: str | None = hash_file(path)
+            else:
+                sha256 = folder_digest(self.members(name, listing), listing)
+            after = listing_of(path)
+            if after is None or after.signature != signature:
+                return None
+            self.remember(name, Content(sha256, listing.size, signature))
+            return sha256
+
+
+def hash_file(path: str) -> str:
+    with open(path, "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size <= SMALL:
+            return hashlib.sha256(file.read()).hexdigest()
+    from snakemake_filecontract.reading.streams import sha256
+
+    return sha256(Path(path))
+
+
+def folder_digest(members: Mapping[str, str | None], listing: Listing) -> str | None:
+    if None in members.values():
+        return None
+    return values.digest((sorted(members.items()), listing.others))
+
+
+def hash_anew(path: str) -> Content:
+    """For a file or folder that lies elsewhere than under its name, or that must not be trusted."""
+    if (listing := listing_of(path)) is None:
+        return Content()
+    with suppress(OSError):
+        if listing.files is None:
+            return Content(hash_file(path), listing.size)
+        members = {member: hash_file(f"{path}/{member}") for member in listing.files}
+        return Content(folder_digest(members, listing), listing.size)
+    return Content(None, listing.size)
+
+
+def _wait_out_clock_tick(changed_ns: int) -> None:
+    """An edit within the same tick as the last one would leave the signature as it is."""
+    tick = 2 * _SECOND if changed_ns % _SECOND == 0 else _SECOND // 50
+    if (rest := changed_ns + tick - time.time_ns()) > 0:
+        time.sleep(min(tick, rest) / _SECOND)
