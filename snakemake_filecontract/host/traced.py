@@ -1,6 +1,6 @@
-"""Snakemake as the audit traces it: every job runs here and now, and marks its begin and end.
+"""Snakemake as the audit traces it: every job runs here and now, and signals its begin and end.
 
-`python -m` runs this inside a disposable view, for the head and for each job that it spawns.
+`python -m` runs this inside a disposable view, as the main process and for each spawned job.
 """
 
 import functools
@@ -44,7 +44,7 @@ _OVERRIDES = {
     "cache": None,
     "logger": [],
 }
-# The shadow folder's process changes its own working folder, so this is noted beforehand.
+# The shadow folder's process changes its own working folder, so this is kept beforehand.
 _prepared: dict[tuple[str, tuple[str, ...]], tuple[Any, str]] = {}
 
 
@@ -52,7 +52,7 @@ def main() -> bool:
     require_seams()
     _patch(local.Executor, "job_args_and_prepare", _remember)
     _patch(local.Executor, "format_job_exec", _spawn_this_module)
-    _patch(local, "run_wrapper", _run_between_marks)
+    _patch(local, "run_wrapper", _run_between_signals)
     _patch(DAG, "register_running", _make_way)
     # Only the view's copy of a protected output is replaced.
     Job.check_protected_output = lambda job: _nothing()
@@ -101,18 +101,18 @@ def _make_way(register_running: Original, dag: Any, scheduled: Any) -> None:
     register_running(dag, scheduled)
 
 
-def _run_between_marks(run_wrapper: Original, rule: Any, *arguments: Any) -> None:
+def _run_between_signals(run_wrapper: Original, rule: Any, *arguments: Any) -> None:
     _, shown_outputs, _, wildcards, *_ = arguments
     job, workdir = _prepared[rule.name, tuple(wildcards)]
-    mark = Path(workdir, ".snakemake", os.urandom(8).hex())
+    stem = Path(workdir, ".snakemake", os.urandom(8).hex())
     declaration = json.dumps(asdict(_declaration(job, workdir, list(shown_outputs))))
-    mark.with_suffix(BEGIN).write_text(declaration)
+    stem.with_suffix(BEGIN).write_text(declaration)
     outcome = "failed"
     try:
         run_wrapper(rule, *arguments)
         outcome = "finished"
     finally:
-        mark.with_suffix(END).write_text("finished" if job.is_service else outcome)
+        stem.with_suffix(END).write_text("finished" if job.is_service else outcome)
 
 
 def _declaration(job: Any, workdir: str, shown_outputs: list[str]) -> Declaration:
@@ -162,7 +162,7 @@ def _declaration(job: Any, workdir: str, shown_outputs: list[str]) -> Declaratio
             os.path.realpath(p) for p in (tempfile.gettempdir(), job.resources.get("tmpdir")) if p
         ],
         placement=placement,
-        judged=not job.is_norun and not str(rule.wrapper or rule.snakefile).startswith(ours),
+        is_audited=not job.is_norun and not str(rule.wrapper or rule.snakefile).startswith(ours),
     )
 
 

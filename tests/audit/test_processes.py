@@ -30,3 +30,14 @@ def test_calls_that_interleave_or_come_before_their_clone_reach_their_job():
 def test_a_line_that_cannot_be_read_is_not_dropped_in_silence():
     killed = '1 openat(AT_FDCWD</w>, "fifo", O_RDONLY) = ? ERESTARTSYS (To be restarted)'
     assert after(killed, '1 openat("torn').not_understood == ['openat("torn']
+
+
+def test_a_process_in_a_pid_namespace_is_followed_or_counted_as_lost():
+    processes = after(
+        "1 vfork() = 2 /* 70 in strace's PID NS */",
+        '70 unlink("seen") = 0',
+        "70 clone(flags=CLONE_FS) = 3",
+        '71 unlink("lost") = 0',
+    )
+    (job,) = processes.jobs.values()
+    assert (job.removed, processes.unattributed) == ({"/w/seen"}, 1)

@@ -45,6 +45,8 @@ class Activity:
     """What it executed, or gave to an interpreter as its script."""
     copied_from: dict[str, str] = field(default_factory=dict)
     """Renames that crossed two overlays, after which a tool such as mv copies."""
+    uses_io_uring: bool = False
+    changes_root: bool = False
 
     def record(self, call: Call, cwd: str) -> None:
         paths = call.paths(cwd)
@@ -75,6 +77,10 @@ class Activity:
             self._write(paths[0])
         elif call.name == "getdents64":
             self.listed.add(paths[0])
+        elif call.name == "io_uring_setup":
+            self.uses_io_uring = True
+        elif call.name in syscalls.NEW_ROOTS:
+            self.changes_root = True
 
     def _failed(self, call: Call, paths: list[str]) -> None:
         if call.error in _REFUSED_BY_THE_VIEW and call.name != "execve":

@@ -35,7 +35,7 @@ class Declaration:
     tmp: list[str]
     placement: str | None
     """None without the plugin."""
-    judged: bool
+    is_audited: bool
     """False for a rule that runs nothing, and for ours, which bind their sources by digest."""
 
     @classmethod

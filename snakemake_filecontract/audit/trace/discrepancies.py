@@ -42,14 +42,14 @@ def discrepancies(footprints: Sequence[Footprint]) -> list[Discrepancy]:
     found = {
         (d.finding.rule or "", d.finding.code, d.finding.path): d
         for job in footprints
-        if job.declared.judged
-        for d in _Judge(job, makers, generalisers[job.declared.rule]).discrepancies()
+        if job.declared.is_audited
+        for d in _Comparison(job, makers, generalisers[job.declared.rule]).discrepancies()
     }
     return [found[key] for key in sorted(found)]
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _Comparison:
     job: Footprint
     makers: Mapping[str, str]
     generaliser: Generaliser
@@ -69,8 +69,16 @@ class _Judge:
             yield self._make("WRITE_BLOCKED", path, expected, found, remedy)
         for name in job.unread:
             remedy = f"Unless it orders jobs or stands for an index, remove it from {self._rule}."
-            note = self._make("UNREAD_INPUT", name, "an input that is read", "never opened", remedy)
-            yield replace(note, finding=replace(note.finding, severity="note"))
+            expected = "an input that is read"
+            yield _informative(self._make("UNREAD_INPUT", name, expected, "never opened", remedy))
+        remedy = f"Compare {self._rule} with what its program reads and writes yourself."
+        if job.uses_io_uring:
+            found = "the job uses io_uring, through which it can open files unseen"
+            yield self._make("NOT_TRACEABLE", ".", "calls that strace shows", found, remedy)
+        elif job.changes_root:
+            expected = "paths that mean the same to the job as to the workflow"
+            found = "the job changes its root folder; files mounted at other paths are not followed"
+            yield _informative(self._make("NOT_TRACEABLE", ".", expected, found, remedy))
 
     @property
     def _rule(self) -> str:
@@ -120,6 +128,10 @@ class _Judge:
         remedy = f"In {self._rule}, leave it alone, or work on a copy such as  {line}"
         expected = "an input that is only read"
         return self._make("CHANGED_INPUT", path, expected, found, remedy, line=line)
+
+
+def _informative(discrepancy: Discrepancy) -> Discrepancy:
+    return replace(discrepancy, finding=replace(discrepancy.finding, severity="note"))
 
 
 def condensed(found: Iterable[Discrepancy]) -> list[Finding]:

@@ -31,6 +31,8 @@ class Footprint:
     blocked: set[str] = field(default_factory=set)
     scratch: dict[str, set[str | None]] = field(default_factory=dict)
     """For each output, what was moved there; None for a write at the path itself."""
+    uses_io_uring: bool = False
+    changes_root: bool = False
 
     def shown(self, path: str) -> str:
         return path.removeprefix(f"{self.declared.workdir}/")
@@ -58,10 +60,16 @@ class Measurement:
         self._outputs = _Files(job.declared.outputs)
         self._products = _Files((*job.declared.outputs, *job.declared.logs))
         self._used: set[str] = set()
-        self.footprint = Footprint(job.declared, job.finished, named=self._noise.named)
+        self.footprint = Footprint(
+            job.declared,
+            job.finished,
+            named=self._noise.named,
+            uses_io_uring=job.did.uses_io_uring,
+            changes_root=job.did.changes_root,
+        )
         self._measure_reads()
         self._measure_writes()
-        if job.finished:
+        if job.finished and not job.did.uses_io_uring:
             names = dict.fromkeys(file.name for file in job.declared.inputs)
             self.footprint.unread = [name for name in names if name not in self._used]
 

@@ -32,7 +32,7 @@ class _Thread:
 class Processes:
     def __init__(self, cwd: str) -> None:
         self.jobs: dict[str, Activity] = {}
-        """By the path of the job's marks, less their ending."""
+        """By the path of the job's two files, less their ending."""
         self.living: dict[int, _Thread] = {}
         self.not_understood: list[str] = []
         self._cwd = cwd
@@ -45,8 +45,15 @@ class Processes:
     def first_has_ended(self) -> bool:
         return self._first is not None and self._first not in self.living
 
+    @property
+    def unattributed(self) -> int:
+        """Strace cannot translate the number of a thread in a container that has already ended."""
+        return sum(not texts[0].startswith("+++") for texts in self._early.values())
+
     def take(self, line: str) -> None:
         number, _, text = line.partition(" ")
+        if self.first_has_ended:
+            return
         if not number.isdecimal():
             self.not_understood.append(line)
             return
@@ -75,7 +82,7 @@ class Processes:
 
     def _apply(self, thread: _Thread, call: Call) -> None:
         if call.name in syscalls.CLONES:
-            if not call.error:
+            if not call.error and call.result != self._first:
                 cwd = thread.cwd if "CLONE_FS" in call.flags else _Folder(thread.cwd.path)
                 self.living[call.result] = _Thread(cwd, thread.job)
                 for text in self._early.pop(call.result, ()):

@@ -37,6 +37,8 @@ class Recording:
     jobs: list[TracedJob]
     exit_code: int
     not_understood: list[str]
+    unattributed: int
+    """Processes that used files, but cannot be tied to a parent."""
     root: str
     """Put before an absolute path, it leads into the view as the run left it."""
 
@@ -55,7 +57,7 @@ def record(arguments: Sequence[str]) -> Iterator[Recording]:
         command = [strace, *syscalls.OPTIONS, f"--output=/proc/self/fd/{strace_end}", *snakemake]
         process = _start_in_view(command, workdir, scratch, strace_end)
         processes = Processes(str(workdir))
-        stack.callback(_stop, process, processes)
+        stack.callback(_stop, process)
         # These keep the view alive, and readable, after its last process has ended.
         handles = [
             os.open(f"/proc/{process.pid}/{name}", os.O_RDONLY) for name in ("ns/mnt", "root")
@@ -64,15 +66,18 @@ def record(arguments: Sequence[str]) -> Iterator[Recording]:
             stack.callback(os.close, handle)
         for line in output:
             processes.take(line)
-            if processes.first_has_ended:
-                _kill(processes)  # Or strace would wait for a daemon that a job has left.
+            # Or strace would wait for a daemon that a job has left, and for its children.
+            if processes.first_has_ended and "+++" in line:
+                _kill_traced(process)
         root = f"/proc/self/fd/{handles[1]}"
-        jobs = [_job(Path(root + mark), activity) for mark, activity in processes.jobs.items()]
-        yield Recording(jobs, process.wait(), processes.not_understood, root)
+        jobs = [_job(Path(root + stem), activity) for stem, activity in processes.jobs.items()]
+        yield Recording(
+            jobs, process.wait(), processes.not_understood, processes.unattributed, root
+        )
 
 
-def _job(mark: Path, activity: Activity) -> TracedJob:
-    begin, end = mark.with_suffix(BEGIN), mark.with_suffix(END)
+def _job(stem: Path, activity: Activity) -> TracedJob:
+    begin, end = stem.with_suffix(BEGIN), stem.with_suffix(END)
     declared = Declaration.from_json(json.loads(begin.read_text()))
     finished = end.exists() and end.read_text() == "finished"
     return TracedJob(declared, activity, begin.stat().st_mtime_ns, finished)
@@ -91,7 +96,7 @@ def _require_strace() -> str:
     )
     if probe.returncode or "execve(" not in probe.stderr:
         found = f"an strace that cannot trace here: {probe.stderr.strip()[-500:]}"
-        _unavailable(found, "Use strace 5.3 or later, and permit ptrace: in Docker, SYS_PTRACE.")
+        _unavailable(found, "Use strace 5.9 or later, and permit ptrace: in Docker, SYS_PTRACE.")
     return strace
 
 
@@ -123,17 +128,23 @@ def _start_in_view(
             os.close(passed)
 
 
-def _kill(processes: Processes) -> None:
-    for number in processes.living:
-        with suppress(ProcessLookupError):
-            os.kill(number, signal.SIGKILL)
+def _kill_traced(strace: "subprocess.Popen[bytes]") -> None:
+    """Ask the kernel whom our strace traces. A number in its text may since name another."""
+    for name in filter(str.isdecimal, os.listdir("/proc")):
+        with suppress(OSError), ExitStack() as stack:
+            # This descriptor stands for one process, even if its number is used again.
+            process = os.open(f"/proc/{name}", os.O_RDONLY)
+            stack.callback(os.close, process)
+            status = Path(f"/proc/self/fd/{process}/status").read_bytes()
+            if b"\nTracerPid:\t%d\n" % strace.pid in status:
+                signal.pidfd_send_signal(process, signal.SIGKILL)
 
 
-def _stop(process: "subprocess.Popen[bytes]", processes: Processes) -> None:
-    if process.poll() is None:
-        _kill(processes)
-        process.kill()
-        process.wait()
+def _stop(strace: "subprocess.Popen[bytes]") -> None:
+    if strace.poll() is None:
+        _kill_traced(strace)
+        strace.kill()
+        strace.wait()
 
 
 def _unavailable(found: str, remedy: str) -> NoReturn:

@@ -17,7 +17,7 @@ from snakemake_filecontract.findings import Finding, counted, listed, quote
 @dataclass(frozen=True)
 class Trace:
     jobs: int
-    unjudged: int
+    skipped: int
     """Jobs that run nothing, and the module's own."""
     rules: list[Answers]
     found: list[Discrepancy]
@@ -41,8 +41,8 @@ class Trace:
             for d, reason in self.accepted
         )
         yield from (f"{f.code} {f.place}" for f in condensed(self.found) if f.refuses)
-        if self.unjudged:
-            yield f"Not judged: {counted(self.unjudged, 'job')} of the module, or with no code."
+        if self.skipped:
+            yield f"Not audited: {counted(self.skipped, 'job')} of the module, or with no code."
         errors = sum(discrepancy.finding.refuses for discrepancy in self.found)
         yield (
             f"Traced {counted(self.jobs, 'job')} of {counted(len(self.rules), 'rule')}: "
@@ -57,17 +57,17 @@ def trace(arguments: Sequence[str]) -> Trace:
         footprints = [Measurement(job, recording.root).footprint for job in recording.jobs]
     by_rule: dict[str, list[Footprint]] = defaultdict(list)
     for footprint in footprints:
-        if footprint.declared.judged:
+        if footprint.declared.is_audited:
             by_rule[footprint.declared.rule].append(footprint)
     if footprints:
         contract = Contract.find(Path(footprints[0].declared.workdir))
     reasons = [(d, contract.reason_to_accept(d.finding)) for d in discrepancies(footprints)]
     found = [discrepancy for discrepancy, reason in reasons if reason is None]
-    if recording.exit_code or recording.not_understood or not footprints:
+    if recording.exit_code or recording.not_understood or recording.unattributed or not footprints:
         found.append(Discrepancy(_incomplete(footprints, recording), "."))
     return Trace(
         sum(map(len, by_rule.values())),
-        sum(not footprint.declared.judged for footprint in footprints),
+        sum(not footprint.declared.is_audited for footprint in footprints),
         [Answers.of(by_rule[rule], contract) for rule in sorted(by_rule)],
         found,
         [(discrepancy, reason) for discrepancy, reason in reasons if reason is not None],
@@ -79,11 +79,15 @@ def _incomplete(footprints: Sequence[Footprint], recording: Recording) -> Findin
     if recording.not_understood and not exit_code:
         expected, found = "lines of strace that can be read", quote(recording.not_understood[0])
         return Finding("TRACE_INCOMPLETE", ".", expected, found, "Report it, with strace -V.")
+    if recording.unattributed and not exit_code:
+        found = f"{recording.unattributed:,} that strace could not follow, as in a container"
+        remedy = "Trace again, or run the jobs outside their containers."
+        return Finding("TRACE_INCOMPLETE", ".", "processes whose job is known", found, remedy)
     expected = "a run in which every job starts and finishes"
     if not exit_code:
         remedy = "Leave out --dry-run, and any other option that runs no job."
         return Finding("TRACE_INCOMPLETE", ".", expected, "no job ran", remedy)
     failed = sorted({job.declared.rule for job in footprints if not job.finished})
     found = f"jobs of {listed(failed)} failed" if failed else f"Snakemake's exit code {exit_code}"
-    remedy = "Mend what Snakemake reports above. The jobs that did not run were not judged."
+    remedy = "Correct what Snakemake reports above. The jobs that did not run were not audited."
     return Finding("TRACE_INCOMPLETE", ".", expected, found, remedy)

@@ -13,12 +13,14 @@ SYMLINKS = ("symlink", "symlinkat")
 REMOVALS = ("unlink", "unlinkat", "rmdir")
 MKDIRS = ("mkdir", "mkdirat")
 CHDIRS = ("chdir", "fchdir")
-_OTHERS = ("execve", "truncate", "getdents64")
+NEW_ROOTS = ("chroot", "pivot_root")
+_OTHERS = ("execve", "truncate", "getdents64", "io_uring_setup", *NEW_ROOTS)
 _TRACED = CLONES + OPENS + RENAMES + LINKS + SYMLINKS + REMOVALS + MKDIRS + CHDIRS + _OTHERS
 
 OPTIONS = (
     "--follow-forks",
     "--seccomp-bpf",
+    "--pidns-translation",
     "-q",
     "-y",
     "--string-limit=1024",
@@ -29,7 +31,7 @@ OPTIONS = (
 
 _STRING = r'"((?:[^"\\]|\\.)*)"'
 _TOKEN = re.compile(rf"{_STRING}|\w<([^>]*)>")
-_CALL = re.compile(r"(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>| (E[A-Z]+))?[^=]*")
+_CALL = re.compile(r"(\w+)\((.*)\) += (-?\d+)(?:<([^>]*)>| (E[A-Z]+)| /\* (\d+) in strace)?[^=]*")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Call:
     name: str
     arguments: str
     result: int
+    """A new process has the number by which strace knows it, not that of its own namespace."""
     opened: str | None
     """The file behind the descriptor that it returned, with every link resolved."""
     error: str | None
@@ -46,8 +49,8 @@ class Call:
         found = _CALL.fullmatch(text)
         if not found:
             return None
-        name, arguments, result, opened, error = found.groups()
-        return cls(name, arguments, int(result), opened and _unescape(opened), error)
+        name, arguments, result, opened, error, outside = found.groups()
+        return cls(name, arguments, int(outside or result), opened and _unescape(opened), error)
 
     @property
     def flags(self) -> set[str]:
