@@ -6,7 +6,7 @@ HOST_TESTS ?= tests/host tests/examples/test_arrivals.py tests/audit/test_trace.
 IN_VENV := PATH="$(abspath $(VENV))/bin:$$PATH"
 
 .PHONY: demo file-contract-audit test lint benchmarks
-.PHONY: test-crashes test-oldest test-slurm test-versions
+.PHONY: test-crashes test-oldest test-rna-seq test-slurm test-versions
 
 demo: $(VENV)/.installed
 	$(IN_VENV) python examples/demo/demo.py
@@ -32,6 +32,14 @@ test-versions: $(VERSIONS:%=.venv-%/.ready)
 test-oldest:
 	$(MAKE) test-versions VERSIONS=$(OLDEST) \
 		HOST_TESTS="tests/host/test_switching_on.py tests/host/test_interruption.py"
+
+# With Debian's fastp, rna-star, samtools and subread.
+test-rna-seq: $(VENV)/.dev .venv-multiqc/bin/multiqc
+	PATH="$$PATH:$(abspath .venv-multiqc)/bin" $(VENV)/bin/pytest tests/examples/test_rna_seq.py
+
+.venv-multiqc/bin/multiqc:
+	$(PYTHON) -m venv .venv-multiqc
+	.venv-multiqc/bin/pip install --quiet multiqc
 
 # As root, with Debian's slurm-wlm, munge and iproute2.
 test-slurm: .venv-slurm/.ready
