@@ -13,17 +13,19 @@ if TYPE_CHECKING:
     from snakemake_filecontract.api import accepted as accepted
     from snakemake_filecontract.api import diff as diff
     from snakemake_filecontract.api import discover as discover
+    from snakemake_filecontract.api import history as history
     from snakemake_filecontract.api import open_snapshot as open_snapshot
     from snakemake_filecontract.api import publish as publish
     from snakemake_filecontract.api import registry_stamp as registry_stamp
     from snakemake_filecontract.api import verify as verify
+    from snakemake_filecontract.api import why as why
     from snakemake_filecontract.bundled import snakefile as snakefile
     from snakemake_filecontract.bundled import wrapper as wrapper
     from snakemake_filecontract.findings import Finding as Finding
     from snakemake_filecontract.findings import Refusal as Refusal
 
 _MODULES = {
-    "api": "accepted diff discover open_snapshot publish registry_stamp verify",
+    "api": "accepted diff discover history open_snapshot publish registry_stamp verify why",
     "bundled": "snakefile wrapper",
     "findings": "Finding Refusal",
 }

@@ -14,6 +14,9 @@ from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.projection import Accepted
 from snakemake_filecontract.discovery.registry import Registry
 from snakemake_filecontract.findings import Finding, Refusal, refuses, refusing_os_errors
+from snakemake_filecontract.lineage.history import History, history_of
+from snakemake_filecontract.lineage.why import Why, explain
+from snakemake_filecontract.promotion.questions import tracer_of
 from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.release import steps, tables
 from snakemake_filecontract.release.config import Config
@@ -115,3 +118,15 @@ def open_snapshot(root: PathLike, run_id: str, digest: str | None = None) -> Sna
 def diff(first: PathLike, second: PathLike) -> Difference:
     """Verify two snapshots, and say which samples and files differ."""
     return Difference.between(Snapshot.open(Path(first)), Snapshot.open(Path(second)))
+
+
+@refusing_os_errors()
+def why(path: PathLike, workdir: PathLike = ".") -> Why:
+    """What made a file, and whether that still holds. A relative path starts from `workdir`."""
+    return explain(tracer_of(Path(workdir).resolve()), path)
+
+
+@refusing_os_errors()
+def history(path: PathLike, workdir: PathLike = ".") -> History:
+    """A file's versions, newest first, each with what differs from the one before."""
+    return history_of(tracer_of(Path(workdir).resolve()), path)

@@ -13,6 +13,7 @@ from snakemake_filecontract.cli import (
     check,
     diff,
     discover,
+    history,
     init,
     parity,
     publish,
@@ -22,6 +23,7 @@ from snakemake_filecontract.cli import (
     verify,
     verify_parity,
     verify_report,
+    why,
 )
 from snakemake_filecontract.cli.command import Command, Outcome, UsageError, aligned
 from snakemake_filecontract.findings import Refusal, from_os_error, printable, refuses, render
@@ -30,7 +32,8 @@ FORMAT_VERSION = 1
 COMMANDS = [
     module.COMMAND
     for module in (
-        *(init, check, status, recover, discover, publish, verify, diff),
+        *(init, check, status, why, history),
+        *(recover, discover, publish, verify, diff),
         *(parity, verify_parity, verify_report, audit, schema),
     )
 ]

@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -58,6 +58,18 @@ class Digests:
             return sha256
         return self._recall(name, recorded.signature)
 
+    def is_same(self, name: str, recorded: Content, now: Content) -> bool | None:
+        """Whether two contents of a path have the same bytes. None if that cannot be told."""
+        if recorded.size is None or now.size is None:
+            return None
+        if recorded.size != now.size:
+            return False
+        if not (recorded.sha256 and now.sha256) and recorded.signature == now.signature:
+            return True if now.signature else None
+        first = self.resolve(name, recorded)
+        second = first and self.resolve(name, now)
+        return first == second if second else None
+
     def members(self, name: str, listing: Listing, defer: bool = False) -> dict[str, str | None]:
         return {
             member: self.of_listing(f"{name}/{member}", Listing(status), defer).sha256
@@ -90,7 +102,7 @@ class Digests:
             if listing.files is None:
                 sha256: str | None = hash_file(path)
             else:
-                sha256 = folder_digest(self.members(name, listing), listing)
+                sha256 = folder_digest(self.members(name, listing), listing.others)
             after = listing_of(path)
             if after is None or after.signature != signature:
                 return None
@@ -107,10 +119,11 @@ def hash_file(path: str) -> str:
     return sha256(Path(path))
 
 
-def folder_digest(members: Mapping[str, str | None], listing: Listing) -> str | None:
+def folder_digest(members: Mapping[str, str | None], others: Sequence[str]) -> str | None:
+    """From each file's SHA-256 by its path within, and the `others` of the folder's listing."""
     if None in members.values():
         return None
-    return values.digest((sorted(members.items()), listing.others))
+    return values.digest((sorted(members.items()), tuple(others)))
 
 
 def hash_anew(path: str) -> Content:
@@ -121,7 +134,7 @@ def hash_anew(path: str) -> Content:
         if listing.files is None:
             return Content(hash_file(path), listing.size)
         members = {member: hash_file(f"{path}/{member}") for member in listing.files}
-        return Content(folder_digest(members, listing), listing.size)
+        return Content(folder_digest(members, listing.others), listing.size)
     return Content(None, listing.size)
 
 

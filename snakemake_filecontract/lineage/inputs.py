@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage.digests import SMALL, Digests, folder_digest
 from snakemake_filecontract.lineage.listing import Listing, listing_of, signature_of
 from snakemake_filecontract.lineage.record import Content, Input, JobSettings, Role
 from snakemake_filecontract.lineage.redaction import without_url_secrets
+from snakemake_filecontract.lineage.store import Store
 
 
 class Observed(NamedTuple):
@@ -30,7 +33,15 @@ def observe(settings: JobSettings, digests: Digests, defer: bool) -> Iterator[Ob
         else:
             listing = listing_of(store.absolute(name))
             content = digests.of_listing(name, listing, defer)
-            yield Observed(Input(name, role, content), None if role is Role.OWN else listing)
+            marks = _maker(name, store) if content.size == 0 else None
+            yield Observed(Input(name, role, content, marks), None if role is Role.OWN else listing)
+
+
+def _maker(name: str, store: Store) -> str | None:
+    with suppress(Refusal):
+        latest = store.read(name).latest
+        return latest.job if latest else None
+    return None
 
 
 def _holds_products(folder: str, settings: JobSettings, digests: Digests) -> bool:
@@ -42,7 +53,7 @@ def _holds_products(folder: str, settings: JobSettings, digests: Digests) -> boo
 
 def has_changed(observed: Observed, digests: Digests) -> bool:
     """Jobs move their inputs away, and write indexes into input folders: neither is a change."""
-    (name, _, content), before = observed
+    (name, _, content, _), before = observed
     if before is None or (now := listing_of(digests.store.absolute(name))) is None:
         return False
     if before.files is None or now.files is None:
@@ -58,7 +69,7 @@ def has_changed(observed: Observed, digests: Digests) -> bool:
     if content.sha256 is None or len(remaining) < len(before.files):
         return any(_looks_rewritten(old, new) for old, new in pairs)
     members = digests.members(name, now._replace(files=remaining))
-    return folder_digest(members, before) != content.sha256
+    return folder_digest(members, before.others) != content.sha256
 
 
 def _looks_rewritten(old: os.stat_result, new: os.stat_result) -> bool:

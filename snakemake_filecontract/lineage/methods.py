@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage import redaction
 from snakemake_filecontract.lineage.digests import Digests
-from snakemake_filecontract.lineage.record import JobSettings, Method, Software
+from snakemake_filecontract.lineage.record import JobRecord, JobSettings, Method, Software
 from snakemake_filecontract.lineage.values import digest
 
 _LONGEST_VALUE = 60
@@ -86,7 +86,7 @@ def _conda_packages(software: Software) -> list[str]:
 
 class Change(NamedTuple):
     kind: str
-    """rule, param, derived_param, code, environment, command, input or output."""
+    """rule, param, derived_param, code, environment, command or input."""
     name: str
     text: str
 
@@ -102,6 +102,27 @@ def differences(old: Method, new: Method) -> Iterator[Change]:
         yield Change("code", new.script or "", f"code of {new.script or f'rule {new.rule}'}")
     if old.environment != new.environment:
         yield Change("environment", "", "software environment")
+
+
+def changes(old: JobRecord, new: JobRecord, digests: Digests | None = None) -> list[Change]:
+    """What differed between two runs. `digests` finds those that were put off."""
+    found = list(differences(old.method, new.method))
+    before, after = ({read.path: read.content for read in job.inputs} for job in (old, new))
+    for path in {**before, **after}:
+        if path not in before or path not in after:
+            verb = "added" if path in after else "removed"
+            found.append(Change("input", path, f"input {path} was {verb}"))
+            continue
+        pair = before[path], after[path]
+        first, second = (digests.resolve(path, c) if digests else c.sha256 for c in pair)
+        if first and second and first != second:
+            found.append(Change("input", path, f"input {path}: {first[:12]} -> {second[:12]}"))
+        elif not (first and second) and pair[0].signature != pair[1].signature:
+            found.append(Change("input", path, f"input {path}, perhaps: it was not hashed"))
+    if not found and old.method.identity != new.method.identity:
+        text = "the command, or a setting that the code can read"
+        found.append(Change("command", "", text))
+    return found
 
 
 def _shown(method: Method, param: str) -> str:

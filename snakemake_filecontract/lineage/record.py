@@ -103,6 +103,8 @@ class Input(NamedTuple):
     path: str
     role: Role
     content: Content
+    marks: str | None = None
+    """For an empty output of another job, that job. Such a file stands for work done elsewhere."""
 
 
 class Output(NamedTuple):
@@ -135,7 +137,7 @@ class JobRecord:
         return cls(
             id=data["id"],
             method=Method(**data["method"]),
-            inputs=tuple(Input(p, Role(role), Content(*c)) for p, role, c in data["inputs"]),
+            inputs=tuple(Input(p, Role(r), Content(*c), job) for p, r, c, job in data["inputs"]),
             outputs=tuple(Output(p, Content(*c), *rest) for p, c, *rest in data["outputs"]),
             logs=tuple(data["logs"]),
             host=data["host"],

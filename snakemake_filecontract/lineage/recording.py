@@ -143,7 +143,7 @@ class Recorder:
                 or self.digests.of_listing(f"{name}/{member}", Listing(status), self._defer).sha256
                 for member, status in listing.files.items()
             }
-            sha256 = folder_digest(members, listing)
+            sha256 = folder_digest(members, listing.others)
             output = output._replace(members=members)
         elif not is_fresh or listing.size != size:
             # It may have been edited since it was hashed, so this signature vouches for nothing.
@@ -250,7 +250,7 @@ def _output(name: str, lies_at: str, known: Mapping[str, str]) -> Output:
         return Output(name, Content(known.get(name), listing.size))
     members = {member: known.get(f"{name}/{member}") for member in listing.files}
     has_links = any(" -> " in other for other in listing.others)
-    sha256 = None if has_links else folder_digest(members, listing)
+    sha256 = None if has_links else folder_digest(members, listing.others)
     return Output(name, Content(sha256, listing.size), members=members)
 
 

@@ -12,7 +12,7 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -74,11 +74,10 @@ class Store:
 
     def read(self, name: str) -> Log:
         """Raises Refusal only for a log that a later release wrote."""
-        return _read(self._file(name))
+        return _read(self._file(key_of(name)))
 
-    def logs(self) -> Iterator[Log]:
-        for folder, _, files in os.walk(self._folder):
-            yield from (_read(f"{folder}/{file}") for file in files if not file.startswith("."))
+    def read_by_key(self, key: str) -> Log:
+        return _read(self._file(key))
 
     def job(self, version: Version, log: Log | None = None) -> JobRecord | None:
         """The record of the job that made a version. `log` may spare reading it again."""
@@ -94,7 +93,7 @@ class Store:
         return JobRecord.from_json(self.read(home).jobs[job])
 
     def append(self, name: str, lines: Iterable[Line], sync: bool = False) -> None:
-        file = Path(self._file(name))
+        file = Path(self._file(key_of(name)))
         try:
             descriptor = durable.open_for_append(file)
         except FileNotFoundError:
@@ -115,10 +114,9 @@ class Store:
         lines: list[Line] = [("job", job) for id_, job in log.jobs.items() if id_ in jobs]
         lines += [("version", version) for version in versions]
         lines += [("seen", pair) for pair in list(log.seen.items())[-REMEMBERED_VERSIONS:]]
-        durable.replace(Path(self._file(name)), _serialized(lines))
+        durable.replace(Path(self._file(key_of(name))), _serialized(lines))
 
-    def _file(self, name: str) -> str:
-        key = key_of(name)
+    def _file(self, key: str) -> str:
         return f"{self._folder}/{key[:2]}/{key[2:]}"
 
 

@@ -8,13 +8,14 @@ Nothing here is synced: a kept version is hashed before it is used.
 
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.lineage.record import Version
-from snakemake_filecontract.lineage.store import key_of
+from snakemake_filecontract.lineage.store import Store, key_of
 
 FOLDER = ".snakemake/filecontract/kept"
 
@@ -32,6 +33,15 @@ def sizes(workdir: Path) -> dict[str, int]:
     except OSError:
         return {}
     return {name: int(size) for name in names if (size := name.rpartition("-")[2]).isdecimal()}
+
+
+def by_path(store: Store, sizes: Mapping[str, int]) -> dict[str, list[int]]:
+    """The sizes of each path's kept versions. Those whose record is lost are left out."""
+    by_key = defaultdict(list)
+    for name, size in sizes.items():
+        by_key[name.partition("-")[0]].append(size)
+    latest = {key: store.read_by_key(key).latest for key in by_key}
+    return {version.path: by_key[key] for key, version in latest.items() if version}
 
 
 def free(workdir: Path, paths: Iterable[str] | None = None) -> int:

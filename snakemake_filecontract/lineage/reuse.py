@@ -1,0 +1,125 @@
+"""Whether a job need not run, because a record shows what it would make.
+
+The answer rests on bytes alone: the method's digest, each input's, and each output's. So a record
+that is lost, damaged or out of date can cost a run, but cannot cause a skip.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from snakemake_filecontract.findings import Refusal
+from snakemake_filecontract.lineage import inputs, versions
+from snakemake_filecontract.lineage.digests import Digests, hash_anew
+from snakemake_filecontract.lineage.methods import Methods
+from snakemake_filecontract.lineage.record import (
+    Event,
+    Input,
+    JobRecord,
+    JobSettings,
+    Role,
+    Version,
+)
+from snakemake_filecontract.lineage.tracing import Tracer
+
+
+@dataclass(frozen=True)
+class Reuse:
+    record: JobRecord
+    kept: Mapping[str, Path]
+    """The outputs that must be brought back, and where they lie. The others are in place."""
+    is_latest: bool
+
+
+def reusable(
+    settings: JobSettings,
+    digests: Digests,
+    methods: Methods,
+    *,
+    is_pending: bool = False,
+    may_go_back: bool = True,
+) -> Reuse | None:
+    """Ask when the job's inputs are ready.
+
+    `is_pending` says that an attempt has failed since the latest record. Without `may_go_back`,
+    nothing may have run since a record: the job leaves more behind than its outputs.
+    """
+    store, identity = digests.store, methods.of(settings).identity
+    roles = {declared.role for declared in settings.inputs}
+    if not identity or not settings.outputs or not roles <= {Role.FILE, Role.ANCIENT}:
+        return None
+    if not all(os.path.exists(store.absolute(log)) for log in settings.logs):
+        return None
+    try:
+        records = list(_records(store.name(settings.outputs[0]), digests))
+    except Refusal:
+        return None
+    now: list[Input] | None = None
+    for record in records:
+        if record is None or record.method.identity != identity:
+            continue
+        if now is None:
+            now = [observed.input for observed in inputs.observe(settings, digests, defer=True)]
+        if not _has_same_inputs(record, now, digests):
+            continue
+        # Only the newest match counts: whoever has deleted its outputs wants a fresh run.
+        is_latest = record is records[0]
+        goes_back = is_pending or not is_latest
+        if goes_back and not (may_go_back and any(o.content.size for o in record.outputs)):
+            return None
+        if {output.path for output in record.outputs} != set(map(store.name, settings.outputs)):
+            return None
+        kept = _kept_outputs(record, digests)
+        # Other settings gave the same bytes, so these cannot be all that the job does.
+        if kept is None or (not is_latest and not kept):
+            return None
+        return Reuse(record, kept, is_latest)
+    return None
+
+
+def _records(name: str, digests: Digests) -> Iterator[JobRecord | None]:
+    """Newest first. None stands for a version that no known job made."""
+    log = digests.store.read(name)
+    for version in reversed(log.versions):
+        is_made = version.event in (Event.MADE, Event.RESTORED)
+        yield digests.store.job(version, log) if is_made else None
+
+
+def _has_same_inputs(record: JobRecord, now: list[Input], digests: Digests) -> bool:
+    return len(now) == len(record.inputs) and all(
+        (then.path, then.marks) == (read.path, read.marks)
+        and digests.is_same(read.path, then.content, read.content)
+        for then, read in zip(record.inputs, now, strict=True)
+    )
+
+
+def _kept_outputs(record: JobRecord, digests: Digests) -> dict[str, Path] | None:
+    """None unless each output is either in place or kept, with the recorded bytes."""
+    kept = {}
+    for name, content, _, link, _ in record.outputs:
+        path = digests.store.absolute(name)
+        is_same_link = link == (os.readlink(path) if os.path.islink(path) else None)
+        if is_same_link and digests.is_same(name, content, digests.content(name, defer=True)):
+            continue
+        version = Version(name, Event.MADE, 0, content, record.id)
+        kept[name] = versions.location(digests.store.workdir, version)
+        sha256 = digests.resolve(name, content)
+        if link or not sha256 or os.path.islink(kept[name]):
+            return None
+        if hash_anew(str(kept[name])).sha256 != sha256:
+            return None
+    return kept
+
+
+def changed_input(tracer: Tracer, output: str, declared: set[str]) -> str | None:
+    """One of these inputs, if it has other bytes than the job of this output read."""
+    try:
+        origin = tracer.origin(tracer.store.name(output))
+        for read in origin.job.inputs if origin else ():
+            counts = read.role is Role.FILE and read.path in declared
+            if counts and tracer.is_unchanged(read) is False:
+                return read.path
+    except Refusal:
+        pass
+    return None

@@ -1,0 +1,27 @@
+"""Lineage together with what only promotion knows: which jobs are pending."""
+
+import os
+from pathlib import Path
+
+from snakemake_filecontract.lineage.tracing import Tracer
+from snakemake_filecontract.promotion import recovery
+
+
+def tracer_of(workdir: Path) -> Tracer:
+    """It looks for scratch only beside the files that it is asked about."""
+    folders: dict[str, dict[str, str]] = {}
+
+    def pending(name: str) -> str | None:
+        if (folder := os.path.dirname(name)) not in folders:
+            names = recovery.scratch_names(workdir / folder)
+            jobs = (recovery.load(workdir, workdir / folder / scratch) for scratch in names)
+            folders[folder] = {
+                tracer.store.name(output): str(job.state)
+                for job in jobs
+                if job and not job.state.is_current
+                for output in job.layout.outputs
+            }
+        return folders[folder].get(name)
+
+    tracer = Tracer(workdir, pending)
+    return tracer
