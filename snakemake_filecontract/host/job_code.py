@@ -7,7 +7,7 @@ import string
 import sys
 import types
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from snakemake import script, wrapper
@@ -25,6 +25,7 @@ _CONFIG_USE = re.compile(r"""config(?:(?:\[\[?|\.get\()\s*(["'])([^"'\\]+)\1\s*[
 class Code:
     digest: str
     script: str | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)
     context: str = ""
     secrets: tuple[str, ...] = ()
     reads_threads: bool = False
@@ -38,35 +39,39 @@ def code_of(job: Any) -> Code:
     config = namespace.get("config", {})
     source, path, unknowns = b"", None, []
     read: dict[str, Any] = {}
+    named: dict[str, Any] = {}
     try:
         if job.is_shell:
             source = rule.shellcmd.encode(errors="backslashreplace")
-            read = dict(_template_values(rule.shellcmd, namespace))
+            read = named = dict(_template_values(rule.shellcmd, namespace))
         elif job.is_script or job.is_notebook or job.is_wrapper:
             source, path = _script(job)
             keys = {found[2] for found in _CONFIG_USE.finditer(source.decode(errors="replace"))}
-            read = {"config": config} if None in keys else {k: config.get(k) for k in sorted(keys)}
+            named = {f"config[{key}]": config.get(key) for key in sorted(keys - {None})}
+            read = {"config": config} if None in keys else named
         elif job.is_template_engine:
             source, read = str(rule.template_engine).encode(), {"config": config}
         elif job.is_cwl:
             source, unknowns = str(rule.cwl).encode(), ["what the CWL tool refers to"]
         else:
-            source = (rule.run_func_src or "").encode(errors="backslashreplace")
+            source = (getattr(rule, "run_func_src", None) or "").encode(errors="backslashreplace")
             read = dict(_function_values(rule.run_func))
         read = plain(read)
+        named = {name: digest(plain(value))[:32] for name, value in named.items()}
     except Incomparable as error:
-        read, unknowns = {}, [f"a {error} that the code reads"]
+        read, named, unknowns = {}, {}, [f"a {error} that the code reads"]
     except Exception:  # Snakemake reports a missing script or variable when it runs the job.
-        read, unknowns = {}, ["the code"]
-    variables = {name: os.environ.get(name) for name in sorted(workflow.envvars)}
+        read, named, unknowns = {}, {}, ["the code"]
+    environment = {name: os.environ.get(name) for name in sorted(workflow.envvars)}
     around = shell._process_prefix, shell._process_suffix
     # A shell command shows these itself. Other code is searched whole, helper functions included.
     text = b"" if job.is_shell else source + ascii(read).encode()
     return Code(
         digest=hashlib.sha256(source).hexdigest(),
         script=path,
-        context=digest((read, variables, around)),
-        secrets=tuple({*secrets_in([config, read, variables])}),
+        variables=named,
+        context=digest((read, environment, around)),
+        secrets=tuple({*secrets_in([config, read, environment])}),
         reads_threads=b"threads" in text,
         reads_resources=b"resources" in text,
         unknowns=tuple(unknowns),
@@ -89,10 +94,10 @@ def _script(job: Any) -> tuple[bytes, str | None]:
 
 def _template_values(template: str, namespace: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     formatter = string.Formatter()
-    for _, field, _, _ in formatter.parse(template):
-        root = re.split(r"[.\[]", field or "")[0]
-        if field and root in namespace and root not in _JOB_FIELDS:
-            yield field, formatter.get_field(field, (), namespace)[0]
+    for _, name, _, _ in formatter.parse(template):
+        root = re.split(r"[.\[]", name or "")[0]
+        if name and root in namespace and root not in _JOB_FIELDS:
+            yield name, formatter.get_field(name, (), namespace)[0]
 
 
 def _function_values(block: Any) -> Iterator[tuple[str, Any]]:

@@ -46,15 +46,28 @@ def settings_of(job: Any) -> JobSettings:
         command=command,
         code=code.digest,
         script=code.script,
+        variables=code.variables,
         context=ascii(context),
         software=_software(job),
         inputs=inputs,
         outputs=outputs,
         temporary=tuple(map(_text, job.temp_output)),
         logs=tuple(map(_text, job.log)),
+        metadata=_metadata(job),
         secrets=code.secrets,
         unknowns=(*unknowns, *code.unknowns),
     )
+
+
+def _metadata(job: Any) -> dict[str, Any]:
+    """Snakemake caches these, and needs them itself when the job ends."""
+    persistence = job.dag.workflow.persistence
+    return {
+        "code": persistence._code(job.rule),
+        "params": persistence._params(job),
+        "input": list(map(_text, persistence._input(job))),
+        "software_stack_hash": persistence._software_stack_hash(job),
+    }
 
 
 def _text(value: Any) -> str:

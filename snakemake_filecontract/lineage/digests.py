@@ -4,8 +4,8 @@ import hashlib
 import os
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from snakemake_filecontract.findings import Refusal
@@ -50,13 +50,39 @@ class Digests:
         """The digest of a recorded content, also if hashing was put off at the time."""
         if recorded.sha256 or not recorded.signature:
             return recorded.sha256
+        signatures = self._signatures(name, recorded)
+        if known := next(filter(None, (self._recall(name, s) for s in signatures)), None):
+            return known
         listing = listing_of(self.store.absolute(name))
-        if listing and listing.signature == recorded.signature:
-            sha256 = self.of_listing(name, listing).sha256
-            if sha256 and not self._recall(name, recorded.signature):
-                self.remember(name, Content(sha256, listing.size, recorded.signature))
-            return sha256
-        return self._recall(name, recorded.signature)
+        if listing is None or listing.signature not in signatures:
+            return None
+        sha256 = self.of_listing(name, listing).sha256
+        if not self._recall(name, listing.signature):  # It is small, or a link.
+            self.remember(name, Content(sha256, listing.size, listing.signature))
+        return sha256
+
+    def _signatures(self, name: str, content: Content) -> list[str]:
+        try:
+            return self.store.read(name).signatures(content.signature)
+        except Refusal:
+            return []
+
+    @contextmanager
+    def touching(self, paths: Iterable[str]) -> Iterator[None]:
+        """Around a change of these outputs' times or modes, so that none is hashed again."""
+        listings = {
+            name: listing_of(self.store.absolute(name)) for name in map(self.store.name, paths)
+        }
+        yield
+        for name, before in listings.items():
+            if before is None or before.size <= SMALL:
+                continue
+            after = listing_of(self.store.absolute(name))
+            # On NFS, the first look may still have shown the file that this one replaced.
+            is_same_file = after and os.path.samestat(before.status, after.status)
+            if after and is_same_file and after.size == before.size:
+                with suppress(OSError):
+                    self.store.append(name, [("touched", (before.signature, after.signature))])
 
     def is_same(self, name: str, recorded: Content, now: Content) -> bool | None:
         """Whether two contents of a path have the same bytes. None if that cannot be told."""
@@ -64,8 +90,10 @@ class Digests:
             return None
         if recorded.size != now.size:
             return False
-        if not (recorded.sha256 and now.sha256) and recorded.signature == now.signature:
-            return True if now.signature else None
+        if recorded.sha256 and now.sha256:
+            return recorded.sha256 == now.sha256
+        if now.signature in self._signatures(name, recorded):
+            return True
         first = self.resolve(name, recorded)
         second = first and self.resolve(name, now)
         return first == second if second else None

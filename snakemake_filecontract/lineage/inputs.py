@@ -1,16 +1,17 @@
 """A job's inputs as they were when it started, and which of them changed while it ran."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage.digests import SMALL, Digests, folder_digest
 from snakemake_filecontract.lineage.listing import Listing, listing_of, signature_of
-from snakemake_filecontract.lineage.record import Content, Input, JobSettings, Role
+from snakemake_filecontract.lineage.record import Content, Input, JobSettings, Method, Role
 from snakemake_filecontract.lineage.redaction import without_url_secrets
 from snakemake_filecontract.lineage.store import Store
+from snakemake_filecontract.lineage.values import digest
 
 
 class Observed(NamedTuple):
@@ -35,6 +36,12 @@ def observe(settings: JobSettings, digests: Digests, defer: bool) -> Iterator[Ob
             content = digests.of_listing(name, listing, defer)
             marks = _maker(name, store) if content.size == 0 else None
             yield Observed(Input(name, role, content, marks), None if role is Role.OWN else listing)
+
+
+def attempt_of(method: Method, inputs: Iterable[Input]) -> str:
+    """Two attempts at a job with the same digest had the same method and the same inputs."""
+    contents = [(read.path, read.content.sha256 or read.content.signature) for read in inputs]
+    return digest((method.identity, contents))[:32]
 
 
 def _maker(name: str, store: Store) -> str | None:

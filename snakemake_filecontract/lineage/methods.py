@@ -43,6 +43,7 @@ class Methods:
             command=settings.command and redactor.command(settings.command),
             code=settings.code,
             script=settings.script and self._digests.store.name(settings.script),
+            variables=settings.variables,
             software=software,
             environment=environment,
             identity=None if settings.unknowns else digest((decisive, names, inputs)),
@@ -86,7 +87,7 @@ def _conda_packages(software: Software) -> list[str]:
 
 class Change(NamedTuple):
     kind: str
-    """rule, param, derived_param, code, environment, command or input."""
+    """rule, param, derived_param, code, setting, config, environment, command or input."""
     name: str
     text: str
 
@@ -100,6 +101,10 @@ def differences(old: Method, new: Method) -> Iterator[Change]:
             yield Change(kind, name, f"param {name}: {_shown(old, name)} -> {_shown(new, name)}")
     if old.code != new.code:
         yield Change("code", new.script or "", f"code of {new.script or f'rule {new.rule}'}")
+    for name in sorted(old.variables.keys() & new.variables.keys()):
+        if old.variables[name] != new.variables[name]:
+            # A command holds the very value. A script may use only a part of it.
+            yield Change("setting" if new.command else "config", name, f"the value of {name}")
     if old.environment != new.environment:
         yield Change("environment", "", "software environment")
 

@@ -58,6 +58,8 @@ class JobSettings:
     """The digest of the shell template, the `run` block or the script."""
     script: str | None = None
     """The path of a local script, whose SHA-256 is `code`."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """The digest of each configuration key or global variable that the code names."""
     context: str = ""
     """Whatever else the code can read: configuration, names of files, the shell's prefix."""
     software: Software = Software()
@@ -65,6 +67,8 @@ class JobSettings:
     outputs: tuple[str, ...] = ()
     temporary: tuple[str, ...] = ()
     logs: tuple[str, ...] = ()
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    """What Snakemake will store to compare later runs with. `restore` must put it back."""
     secrets: tuple[str, ...] = ()
     unknowns: tuple[str, ...] = ()
     """What cannot be compared between two runs. With any, the job is never skipped."""
@@ -82,6 +86,7 @@ class Method:
     command: str | None
     code: str
     script: str | None
+    variables: Mapping[str, str]
     software: Mapping[str, Any]
     environment: str
     """The digest of the software, under which the store lists its conda packages."""
@@ -127,6 +132,8 @@ class JobRecord:
     user: str
     started: float
     finished: float
+    metadata: Mapping[str, Any]
+    """As `metadata.concealed` gives it."""
 
     def to_json(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, **vars(self), "method": vars(self.method)}
@@ -144,6 +151,7 @@ class JobRecord:
             user=data["user"],
             started=data["started"],
             finished=data["finished"],
+            metadata=data["metadata"],
         )
 
     def public(self) -> dict[str, Any]:

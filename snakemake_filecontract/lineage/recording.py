@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from snakemake_filecontract.findings import Refusal
-from snakemake_filecontract.lineage import inputs, versions
+from snakemake_filecontract.lineage import inputs, metadata, versions
 from snakemake_filecontract.lineage.digests import SMALL, Digests, folder_digest, hash_anew
 from snakemake_filecontract.lineage.listing import Listing, listing_of, signature_of
 from snakemake_filecontract.lineage.methods import Methods
@@ -64,7 +64,13 @@ class Recorder:
 
     def start(self, settings: JobSettings) -> Started:
         observed = list(inputs.observe(settings, self.digests, self._defer))
-        return Started(settings, self.methods.of(settings), observed, time.time())
+        method = self.methods.of(settings)
+        if settings.outputs and self.store.has(name := self.store.name(settings.outputs[0])):
+            # Should it fail, this tells whether a later run has returned to the record's settings.
+            attempt = inputs.attempt_of(method, (read for read, _ in observed))
+            with suppress(OSError):
+                self.store.append(name, [("attempt", attempt)])
+        return Started(settings, method, observed, time.time())
 
     def changed_inputs(self, started: Started) -> list[str]:
         changed = (o for o in started.inputs if inputs.has_changed(o, self.digests))
@@ -102,6 +108,7 @@ class Recorder:
             user=self._user,
             started=round(started.at, 3),
             finished=round(time.time(), 3),
+            metadata=metadata.concealed(started.settings, started.method),
         )
         self._just_hashed.add(record.id)
         return record
@@ -162,7 +169,7 @@ class Recorder:
             new = Version(name, event, round(time.time(), 3), output.content, record.id, home)
             is_stored = bool(log.latest and (log.latest.job, log.latest.event) == (new.job, event))
             earlier = log.versions[: -1 if is_stored else None]
-            old = self._replaced(name, earlier, previous.get(name))
+            old = self._replaced(name, log, earlier, previous.get(name))
             if not is_stored:
                 self._append(record, new, log, old if old and old not in earlier else None)
             if old is None:
@@ -192,7 +199,9 @@ class Recorder:
         self.store.append(new.path, lines + [("version", version) for version in added], is_later)
         log.versions += added
 
-    def _replaced(self, name: str, earlier: list[Version], path: Path | None) -> Version | None:
+    def _replaced(
+        self, name: str, log: Log, earlier: list[Version], path: Path | None
+    ) -> Version | None:
         """The version that lies at `path`: the last recorded one, unless it has other bytes."""
         last = earlier[-1] if earlier else None
         if path is None or not os.path.lexists(path):
@@ -202,7 +211,8 @@ class Recorder:
         if last and listing.size == last.content.size:
             # Renaming has changed the rest of its signature.
             times = f"{listing.size}:{listing.status.st_mtime_ns}:"
-            is_untouched = listing.size > SMALL and (last.content.signature or "").startswith(times)
+            signatures = log.signatures(last.content.signature) if listing.size > SMALL else []
+            is_untouched = any(signature.startswith(times) for signature in signatures)
             if is_untouched or last.content.sha256 is None:
                 return last
         if listing.size <= (SMALL if self._defer else max(SMALL, self._keeper.budget)):

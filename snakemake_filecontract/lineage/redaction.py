@@ -87,6 +87,11 @@ class Redactor:
         return text[: found.start()] + REDACTED if found else text
 
 
+@functools.lru_cache(maxsize=256)
+def may_hold_a_secret(code: str) -> bool:
+    return bool(_SECRET_TEXT.search(code)) or without_url_secrets(code) != code
+
+
 def without_url_secrets(text: str) -> str:
     return _URL_SECRETS.sub(REDACTED, text) if "://" in text else text
 

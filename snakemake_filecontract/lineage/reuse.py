@@ -21,6 +21,7 @@ from snakemake_filecontract.lineage.record import (
     Role,
     Version,
 )
+from snakemake_filecontract.lineage.store import Log
 from snakemake_filecontract.lineage.tracing import Tracer
 
 
@@ -42,18 +43,21 @@ def reusable(
 ) -> Reuse | None:
     """Ask when the job's inputs are ready.
 
-    `is_pending` says that an attempt has failed since the latest record. Without `may_go_back`,
-    nothing may have run since a record: the job leaves more behind than its outputs.
+    `is_pending` says that an attempt has not succeeded since the latest record. Without
+    `may_go_back`, nothing may have run since a record: the job leaves more than its outputs.
     """
     store, identity = digests.store, methods.of(settings).identity
     roles = {declared.role for declared in settings.inputs}
     if not identity or not settings.outputs or not roles <= {Role.FILE, Role.ANCIENT}:
         return None
-    if not all(os.path.exists(store.absolute(log)) for log in settings.logs):
+    if not all(os.path.exists(store.absolute(path)) for path in settings.logs):
         return None
     try:
-        records = list(_records(store.name(settings.outputs[0]), digests))
+        log = store.read(store.name(settings.outputs[0]))
+        records = list(_records(log, digests))
     except Refusal:
+        return None
+    if is_pending and not log.attempts:
         return None
     now: list[Input] | None = None
     for record in records:
@@ -65,7 +69,12 @@ def reusable(
             continue
         # Only the newest match counts: whoever has deleted its outputs wants a fresh run.
         is_latest = record is records[0]
-        goes_back = is_pending or not is_latest
+        # An attempt with these very settings had a reason to run that no record shows.
+        if {inputs.attempt_of(record.method, reads) for reads in (now, record.inputs)} & {
+            *log.attempts
+        }:
+            return None
+        goes_back = bool(log.attempts) or not is_latest
         if goes_back and not (may_go_back and any(o.content.size for o in record.outputs)):
             return None
         if {output.path for output in record.outputs} != set(map(store.name, settings.outputs)):
@@ -78,9 +87,8 @@ def reusable(
     return None
 
 
-def _records(name: str, digests: Digests) -> Iterator[JobRecord | None]:
+def _records(log: Log, digests: Digests) -> Iterator[JobRecord | None]:
     """Newest first. None stands for a version that no known job made."""
-    log = digests.store.read(name)
     for version in reversed(log.versions):
         is_made = version.event in (Event.MADE, Event.RESTORED)
         yield digests.store.job(version, log) if is_made else None

@@ -3,8 +3,8 @@
     .snakemake/filecontract/lineage/AB/CDEF...     named by the digest of the path
 
 Each line is a JSON object with a checksum, and holds one of: a `version` of the path, the record
-of a `job`, the digest `seen` under a signature, or the `packages` of an environment. A line that
-is torn or damaged counts as absent.
+of a `job`, an `attempt` to replace it, the digest `seen` under a signature, the signatures before
+and after it was `touched`, or the `packages` of an environment. A damaged line counts as absent.
 """
 
 import functools
@@ -37,7 +37,18 @@ class Log:
     jobs: dict[str, Any] = field(default_factory=dict)
     seen: dict[str, str] = field(default_factory=dict)
     """SHA-256 by signature."""
+    touched: dict[str, str] = field(default_factory=dict)
+    attempts: list[str] = field(default_factory=list)
+    """Those since the latest version, each as the digest of its method and inputs."""
     packages: list[str] = field(default_factory=list)
+
+    def signatures(self, signature: str | None) -> list[str]:
+        """A signature, and those that Snakemake's own touches have made of it."""
+        found: dict[str, None] = {}
+        while signature and signature not in found:
+            found[signature] = None
+            signature = self.touched.get(signature)
+        return list(found)
 
     @property
     def latest(self) -> Version | None:
@@ -75,6 +86,9 @@ class Store:
     def read(self, name: str) -> Log:
         """Raises Refusal only for a log that a later release wrote."""
         return _read(self._file(key_of(name)))
+
+    def has(self, name: str) -> bool:
+        return os.access(self._file(key_of(name)), os.F_OK)
 
     def read_by_key(self, key: str) -> Log:
         return _read(self._file(key))
@@ -114,6 +128,7 @@ class Store:
         lines: list[Line] = [("job", job) for id_, job in log.jobs.items() if id_ in jobs]
         lines += [("version", version) for version in versions]
         lines += [("seen", pair) for pair in list(log.seen.items())[-REMEMBERED_VERSIONS:]]
+        lines += [("touched", pair) for pair in list(log.touched.items())[-REMEMBERED_VERSIONS:]]
         durable.replace(Path(self._file(key_of(name))), _serialized(lines))
 
     def _file(self, key: str) -> str:
@@ -150,12 +165,20 @@ def _read(file: str) -> Log:
             path, event, at, content, job, home = data["version"]
             version = Version(path, Event(event), at, Content(*content), job, home)
             log.versions.append(version)
+            log.attempts.clear()
             if version.content.signature and version.content.sha256:
                 log.seen[version.content.signature] = version.content.sha256
         elif "job" in data:
             log.jobs[data["job"]["id"]] = data["job"]
         elif "seen" in data:
             log.seen.update([data["seen"]])
+        elif "touched" in data:
+            before, after = data["touched"]
+            log.touched[before] = after
+            if before in log.seen:
+                log.seen[after] = log.seen[before]
+        elif "attempt" in data:
+            log.attempts.append(data["attempt"])
         elif "packages" in data:
             log.packages = data["packages"]
     return log

@@ -9,6 +9,7 @@ import pytest
 from crashes.disk import Disk, Killed
 from lineage.bench import LARGE, job
 
+import snakemake_filecontract as fc
 from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage import digests, store, versions
 from snakemake_filecontract.lineage.record import DeclaredInput, JobRecord, Role, Software
@@ -211,3 +212,15 @@ def test_an_edit_by_hand_can_be_recorded(bench):
     assert record_edit(bench.path, bench.path / "a")
     latest = bench.store.read("a").latest
     assert (latest.event, latest.content.sha256) == ("edited", sha("edited"))
+
+
+@pytest.mark.parametrize("defer", [False, True])
+def test_snakemakes_own_touch_is_no_reason_to_hash_again(bench, hashed, defer):
+    bench.defer = defer
+    bench.make({"a": "a" * LARGE})
+    for seconds in (1, 2):
+        with digests.Digests(bench.store).touching(["a"]):
+            os.utime("a", (seconds, seconds))
+    bench.make({"b": "b"}, ["a"])
+    assert fc.why("b").current and fc.history("a").versions[0].sha256 == sha("a" * LARGE)
+    assert hashed.count("a") == 1

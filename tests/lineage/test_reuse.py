@@ -50,6 +50,7 @@ def test_a_marker_stands_for_work_that_no_record_shows(bench):
     bench.make({"loaded": ""}, code="1")
     bench.make({"report": "r"}, ["loaded"])
     assert decide(bench, job(["report"], ["loaded"]))
+    bench.recorder().start(job(["loaded"], code="bad"))
     assert not decide(bench, job(["loaded"], code="1"), is_pending=True)
     bench.make({"loaded": ""}, code="2")
     assert not decide(bench, job(["report"], ["loaded"]))
@@ -134,3 +135,14 @@ def edit(bench, chance, rules, files, size):
             content = victim.read_bytes()
             cut = chance.randrange(len(content) + 1)
             victim.write_bytes(content[:cut] + chance.choice([b"", b"0" + content[cut + 1 :]]))
+
+
+def test_a_failed_job_is_skipped_only_if_its_settings_have_returned(bench):
+    bench.make({"a": "a"}, code="good")
+    good = job(["a"], code="good")
+    assert not decide(bench, good, is_pending=True)
+    bench.recorder().start(job(["a"], code="bad"))
+    assert decide(bench, good, is_pending=True)
+    assert not decide(bench, good, is_pending=True, may_go_back=False)
+    bench.recorder().start(good)
+    assert not decide(bench, good, is_pending=True)
