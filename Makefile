@@ -6,7 +6,8 @@ HOST_TESTS ?= tests/host tests/examples/test_arrivals.py tests/audit/test_trace.
 IN_VENV := PATH="$(abspath $(VENV))/bin:$$PATH"
 
 .PHONY: demo file-contract-audit test lint benchmarks
-.PHONY: test-crashes test-oldest test-rna-seq test-slurm test-versions
+.PHONY: test-crashes test-oldest test-rna-seq test-versions
+.PHONY: test-filesystems test-nfs test-slurm test-slurm-on-nfs test-software test-users
 
 demo: $(VENV)/.installed
 	$(IN_VENV) python examples/demo/demo.py
@@ -41,9 +42,35 @@ test-rna-seq: $(VENV)/.dev .venv-multiqc/bin/multiqc
 	$(PYTHON) -m venv .venv-multiqc
 	.venv-multiqc/bin/pip install --quiet multiqc
 
-# As root, with Debian's slurm-wlm, munge and iproute2.
+# The next six run as root. docs/guarantees.md lists the packages that each needs.
+NODES := tests/sites/with_nodes.sh
+NFS := tests/sites/with_kernel.sh $(NODES) tests/sites/with_nfs.sh
+SLURM := tests/slurm/with_cluster.sh
+ISOLATED := unshare --pid --mount-proc --fork --kill-child
+SITE_TEST = pytest -p no:cacheprovider $(PYTEST_ARGS)
+
+test-nfs: $(VENV)/.dev
+	$(IN_VENV) $(NFS) $(SITE_TEST) tests/sites/test_nfs.py
+
 test-slurm: .venv-slurm/.ready
-	tests/slurm/with_cluster.sh .venv-slurm/bin/pytest -n 4 tests/slurm/test_slurm.py $(PYTEST_ARGS)
+	$(NODES) $(SLURM) .venv-slurm/bin/$(SITE_TEST) tests/slurm/test_slurm.py
+
+test-slurm-on-nfs: .venv-slurm/.ready
+	$(NFS) $(SLURM) .venv-slurm/bin/$(SITE_TEST) tests/slurm/test_on_nfs.py
+
+test-filesystems: $(VENV)/.dev
+	$(IN_VENV) $(ISOLATED) $(SITE_TEST) tests/sites/test_filesystems.py
+
+test-users: $(VENV)/.dev
+	$(IN_VENV) $(ISOLATED) $(SITE_TEST) tests/sites/test_users.py
+
+test-software: $(VENV)/.dev .venv-deployment/conda-meta
+	PATH="$(abspath $(VENV))/bin:$$PATH:$(abspath .venv-deployment)/bin" \
+		$(SITE_TEST) tests/sites/test_software.py
+
+.venv-deployment/conda-meta:
+	micromamba create --yes --quiet --prefix $(abspath $(@D)) \
+		--override-channels --channel conda-forge apptainer conda
 
 benchmarks: $(VENV)/.dev
 	set -e; for script in benchmarks/bench_*.py; do $(IN_VENV) python $$script; done

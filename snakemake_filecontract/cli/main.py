@@ -13,6 +13,7 @@ from snakemake_filecontract.cli import (
     check,
     diff,
     discover,
+    doctor,
     history,
     init,
     parity,
@@ -34,7 +35,7 @@ COMMANDS = [
     for module in (
         *(init, check, status, why, history),
         *(recover, discover, publish, verify, diff),
-        *(parity, verify_parity, verify_report, audit, schema),
+        *(parity, verify_parity, verify_report, audit, doctor, schema),
     )
 ]
 _EXIT_CODES = "exit codes: 0 fine, 1 refused, 2 wrong usage"

@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from harness import Project
 
 SCRIPT = """
@@ -166,62 +165,3 @@ def test_cache_hits_are_judged_and_refused_outputs_are_not_cached(project):
     entry.write_bytes(entry.read_bytes()[:-4])
     assert "TRUNCATED" in project.fail("--cache")
     assert not (project / "out/a.gz").exists()
-
-
-@pytest.fixture
-def fake_apptainer(project):
-    """Runs the command as a container would see it: only the working folder is mounted."""
-    program = project.write(
-        "bin/singularity",
-        """
-        #!/bin/bash
-        if [ "$1" = --version ]; then echo "singularity version 3.8.0"; exit; fi
-        while [ "$1" != image.sif ]; do shift; done
-        shift
-        echo "$@" > container-command
-        exec "$@"
-        """,
-    )
-    program.chmod(0o755)
-    (project / "bin/apptainer").symlink_to("singularity")
-    project.write("image.sif")
-    project.env["PATH"] = f"{program.parent}:{project.env['PATH']}"
-
-
-def test_a_container_is_shown_a_path_inside_the_mounted_folder(project, fake_apptainer):
-    project.snakefile("""
-        rule r:
-            output: "out/a.txt"
-            container: "image.sif"
-            shell: "echo a > {output}"
-    """)
-    project.run("--software-deployment-method", "apptainer")
-    assert "echo a > out/.filecontract-" in project.read("container-command")
-    assert project.read("out/a.txt") == "a"
-
-
-def test_a_rule_in_a_conda_environment_is_guarded(project):
-    project.write(
-        "conda/bin/conda",
-        f"""
-        #!/bin/bash
-        case "$1" in
-            --version) echo "conda 25.1.0" ;;
-            info) echo '{{"conda_prefix": "{project / "conda"}", "platform": "linux-64"}}' ;;
-            config) echo '{{"get": {{"channel_priority": "strict"}}}}' ;;
-            *) echo "name: tools" ;;
-        esac
-        """,
-    ).chmod(0o755)
-    project.write("conda/bin/activate", 'export ACTIVE="$1"')
-    project.env["PATH"] = f"{project / 'conda/bin'}:{project.env['PATH']}"
-    project.snakefile("""
-        rule r:
-            output: "out/a.txt"
-            conda: "tools"
-            shell: "echo $ACTIVE > {output}; test ! -e break"
-    """)
-    project.run("--software-deployment-method", "conda")
-    project.write("break")
-    project.fail("-F", "--software-deployment-method", "conda")
-    assert project.read("out/a.txt") == "tools"

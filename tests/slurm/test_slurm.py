@@ -1,16 +1,11 @@
-"""A real SLURM, through its executor plugin. `make test-slurm` starts the cluster."""
+"""A real SLURM with two nodes, through its executor plugin. `make test-slurm` starts it."""
 
 import os
 import signal
 
 import pytest
-from harness import PATIENCE, ROOT, wait_until
+from harness import PATIENCE, jobs_in, wait_until
 
-SLURM = (
-    *("--profile", str(ROOT / "workflow-profile/slurm"), "--slurm-status-command", "squeue"),
-    *("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"),
-    *("--slurm-no-account", "--latency-wait", "20"),
-)
 # Each attempt signs both of its outputs. The first keeps writing until the file `go` is there.
 SNAKEFILE = """
     rule make:
@@ -19,7 +14,7 @@ SNAKEFILE = """
         shell: "bash writer {output}"
 """
 WRITER = """
-    echo $$ >> attempts
+    echo $$ >> attempts; hostname >> nodes
     exec 3> $1 4> $2
     echo $$ >&3; echo $$ >&4
     if [ $(wc -l < attempts) = 1 ]; then
@@ -51,7 +46,7 @@ def assert_whole_work_of_attempt(project, number):
     assert not project.scratches()
 
 
-def test_a_good_output_is_promoted_and_a_cut_one_refused(project, mode):
+def test_a_good_output_is_promoted_and_a_cut_one_refused(project, mode, slurm):
     project.snakefile("""
         rule r:
             input: "length"
@@ -59,19 +54,19 @@ def test_a_good_output_is_promoted_and_a_cut_one_refused(project, mode):
             shell: "echo $SLURM_JOB_ID | gzip | head -c $(cat {input}) > {output}"
     """)
     project.write("length", "99")
-    project.run(*SLURM)
+    project.run(*slurm)
     assert project.call(["zcat", "out/a.gz"]).stdout.strip().isdigit()
     assert not project.scratches()
     good = (project / "out/a.gz").read_bytes()
     project.write("length", "12")
-    assert "TRUNCATED out/a.gz" in project.fail(*SLURM)
+    assert "TRUNCATED out/a.gz" in project.fail(*slurm)
     assert (project / "out/a.gz").read_bytes() == good
     assert project.jobs("placement") == {"r": mode}
 
 
 @pytest.mark.parametrize("end", ["scancel", "time limit"])
-def test_a_job_that_is_stopped_during_a_write_leaves_the_old_outputs(slow, end):
-    with slow.running(*SLURM, "-F", "--config", "minutes=1", until="started") as head:
+def test_a_job_that_is_stopped_during_a_write_leaves_the_old_outputs(slow, end, slurm):
+    with slow.running(*slurm, "-F", "--config", "minutes=1", until="started") as head:
         if end == "scancel":
             slow.call(["scancel", slow.read("id")])
         assert head.wait(3 * PATIENCE) == 1
@@ -79,35 +74,37 @@ def test_a_job_that_is_stopped_during_a_write_leaves_the_old_outputs(slow, end):
     assert state.strip() == {"scancel": "CANCELLED", "time limit": "TIMEOUT"}[end]
     assert signatures(slow) == {"good"}
     assert not slow.is_up_to_date()
-    slow.run(*SLURM)
+    slow.run(*slurm)
     assert_whole_work_of_attempt(slow, 2)
 
 
-def test_a_requeued_job_mixes_nothing_of_its_two_attempts(slow):
-    with slow.running(*SLURM, "-F", "--slurm-requeue", until="started") as head:
+def test_a_job_that_is_requeued_to_the_other_node_mixes_nothing(slow, slurm):
+    with slow.running(*slurm, "-F", "--slurm-requeue", until="started") as head:
         job = slow.read("id")
         slow.call(["scontrol", "requeue", job])
         wait_until(lambda: slow.call(["squeue", "-ho", "%T", "-j", job]).stdout == "PENDING\n")
-        slow.call(["scontrol", "update", f"JobId={job}", "StartTime=now"])
+        elsewhere = f"ExcNodeList={slow.read('nodes')}"
+        slow.call(["scontrol", "update", f"JobId={job}", "StartTime=now", elsewhere])
         assert head.wait(3 * PATIENCE) == 0, head.log.read_text()
+    assert sorted(slow.read("nodes").split()) == ["node1", "node2"]
     assert_whole_work_of_attempt(slow, 2)
 
 
-def test_a_job_that_outlives_its_head_is_promoted_and_not_run_again(slow):
-    with slow.running(*SLURM, "-F", until="started") as head:
+def test_a_job_that_outlives_its_head_is_promoted_and_not_run_again(slow, slurm):
+    with slow.running(*slurm, "-F", until="started") as head:
         os.killpg(head.pid, signal.SIGKILL)
     assert slow.json("recover")["jobs"][0]["state"] == "running"
     slow.write("go")
     wait_until(lambda: slow.jobs("state") == {"make": "promoted"})
     wait_until(lambda: not slow.call(["squeue", "-h", "-j", slow.read("id")]).stdout)
-    assert "Nothing to be done" in slow.run(*SLURM)
+    assert "Nothing to be done" in slow.run(*slurm)
     assert_whole_work_of_attempt(slow, 1)
 
 
-def test_a_new_head_does_not_mix_its_attempt_with_one_that_lives_on(slow):
-    slow.kill_during(*SLURM, "-F")
+def test_a_new_head_does_not_mix_its_attempt_with_one_that_lives_on(slow, slurm):
+    slow.kill_during(*slurm, "-F")
     slow.write("Snakefile", f"onstart: shell('touch second')\n{slow.read('Snakefile')}")
-    with slow.running(*SLURM, until="second") as head:
+    with slow.running(*slurm, until="second") as head:
         mine = ["squeue", "-ho", "%T %Z"]
         wait_until(lambda: slow.call(mine).stdout.count(f"RUNNING {slow.path}\n") == 2)
         slow.write("go")
@@ -115,7 +112,7 @@ def test_a_new_head_does_not_mix_its_attempt_with_one_that_lives_on(slow):
     assert_whole_work_of_attempt(slow, 2)
 
 
-def test_a_group_keeps_the_old_output_of_the_job_that_fails(project):
+def test_a_group_keeps_the_old_output_of_the_job_that_fails(project, slurm):
     project.snakefile("""
         rule second:
             input: "o/a"
@@ -129,9 +126,59 @@ def test_a_group_keeps_the_old_output_of_the_job_that_fails(project):
     """)
     for name in ("o/a", "o/b", "break"):
         project.write(name, "old")
-    project.fail("-F", *SLURM)
+    project.fail("-F", *slurm)
     assert project.read("o/b") == "old"
     (project / "break").unlink()
-    project.run(*SLURM)
+    project.run(*slurm)
     assert project.read("o/a") == project.read("o/b") == "new"
     assert not project.scratches()
+
+
+# Every task of an array starts as a Snakemake that takes itself for the array's first job.
+ARRAY = """
+    rule all:
+        input: expand("out/{n}.txt", n=range(3))
+    rule make:
+        output: "out/{n}.txt"
+        shell: "echo new > {output}; bash task {wildcards.n}"
+"""
+
+
+@pytest.fixture
+def array(project, mode, slurm):
+    project.snakefile(ARRAY)
+    for n in range(3):
+        project.write(f"out/{n}.txt", "old")
+    return (*slurm, "--slurm-array-jobs", "make", "--latency-wait", "3")
+
+
+def by_task(project):
+    lines = map(str.split, project.read("tasks").splitlines())
+    return [project.read(f"out/{n}.txt") for _, n, _ in sorted(lines)]
+
+
+def test_an_array_whose_first_task_ends_last_is_promoted(project, array):
+    project.write(
+        "task",
+        """
+        echo $SLURM_ARRAY_TASK_ID $1 $(hostname) >> tasks
+        while [ $SLURM_ARRAY_TASK_ID = 1 -a $(squeue -hrj $SLURM_ARRAY_JOB_ID | wc -l) != 1 ]; do
+            sleep 1
+        done
+        """,
+    )
+    assert "3 promoted, 0 refused, 0 kept" in project.run("-F", *array)
+    assert by_task(project) == ["new"] * 3
+    assert {"node1", "node2"} <= set(project.read("tasks").split())
+    assert project.is_up_to_date()
+    assert not project.scratches()
+
+
+@pytest.mark.parametrize("failing", [1, 3])
+def test_a_task_that_fails_costs_only_its_own_job(project, array, failing):
+    project.write(
+        "task", f"echo $SLURM_ARRAY_TASK_ID $1 - >> tasks; test $SLURM_ARRAY_TASK_ID != {failing}"
+    )
+    assert "2 promoted, 0 refused, 1 kept" in project.fail("-F", "--keep-going", *array)
+    assert by_task(project) == ["old" if task == failing else "new" for task in (1, 2, 3)]
+    assert jobs_in(project.run("-n")) == ["all", "make"]

@@ -76,6 +76,12 @@ def record(arguments: Sequence[str]) -> Iterator[Recording]:
         )
 
 
+def require_tracing(workdir: Path, scratch: Path) -> None:
+    """Refuse as `record` would in that folder, without running a workflow."""
+    _require_strace()
+    _start_in_view([sys.executable, "-S", "-c", ""], workdir, scratch, os.dup(2)).wait()
+
+
 def _job(stem: Path, activity: Activity) -> TracedJob:
     begin, end = stem.with_suffix(BEGIN), stem.with_suffix(END)
     declared = Declaration.from_json(json.loads(begin.read_text()))

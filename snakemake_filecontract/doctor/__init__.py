@@ -1,0 +1,1 @@
+"""Trying, in one folder, what the guarantees rest on."""
