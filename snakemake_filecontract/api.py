@@ -6,13 +6,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from snakemake_filecontract import stored
 from snakemake_filecontract.discovery import discover as discovery
 from snakemake_filecontract.discovery.bindings import signature
 from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.projection import Accepted
-from snakemake_filecontract.discovery.registry import Registry
 from snakemake_filecontract.findings import Finding, Refusal, refuses, refusing_os_errors
 from snakemake_filecontract.lineage.history import History, history_of
 from snakemake_filecontract.lineage.why import Why, explain
@@ -49,10 +47,9 @@ def registry_stamp(registry: PathLike, **options: Any) -> str:
     """For a checkpoint's `params`: it changes when a registered file arrives or changes."""
     policy = policy_of(registry, options)
     try:
-        paths = [path for _, _, path in Registry.read(policy).named_files()]
+        return discovery.Survey.take(policy).stamp
     except (Refusal, OSError):
         return "unreadable"  # The job says why.
-    return stored.digest_of([discovery.inputs_digest(policy), list(map(signature, paths))])
 
 
 def accepted(source: Any) -> Accepted:

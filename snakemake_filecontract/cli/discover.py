@@ -10,14 +10,23 @@ from snakemake_filecontract.findings import counted
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("registry", type=Path, metavar="REGISTRY", help="a table: text, or .xlsx")
-    add("--id", metavar="COLUMN", help="default: sample or Sample_ID")
-    add("--unit", metavar="COLUMN", help="a lane or a date; default: unit, if it is there")
+    add("--id", metavar="COLUMN", help="default: sample, Sample_ID or sample_name")
+    add("--unit", metavar="COLUMN", help="a lane or a date; default: unit or unit_name")
     add(
         "--files",
         nargs="*",
         action="extend",
         metavar="COLUMN",
-        help="default: path, or fastq_1 and fastq_2",
+        help="or a pattern; default: path, fastq_1 and fastq_2, fq1 and fq2, and the like",
+    )
+    add("--join", action="append", metavar="TABLE", help="add each sample's columns from it")
+    add("--shared", action="append", metavar="COLUMN", help="several rows may name one file in it")
+    add(
+        "--no-checksums",
+        dest="checksums",
+        action="store_const",
+        const=False,
+        help="do not read columns such as md5 as checksums",
     )
     add("--on-reject", choices=("fail", "record"), help="default: fail")
     add("--schema", metavar="FILE", help="a JSON Schema for the other columns")
@@ -41,10 +50,11 @@ def _run(arguments: argparse.Namespace) -> Outcome:
     from snakemake_filecontract.discovery.discover import discover, unregistered
     from snakemake_filecontract.release import steps
 
-    names = ("id", "unit", "on_reject", "schema", "encoding", "sheet")
+    names = ("id", "unit", "join", "checksums", "on_reject", "schema", "encoding", "sheet")
     options = {name: getattr(arguments, name) for name in names}
-    if arguments.files is not None:
-        options["files"] = [name for word in arguments.files for name in word.split(",")]
+    for option in ("files", "shared"):
+        if (words := getattr(arguments, option)) is not None:
+            options[option] = [name for word in words for name in word.split(",")]
     policy = api.policy_of(arguments.registry, options)
     if output := arguments.output:
         result = steps.write_manifest(policy, output, output.with_name("bindings.json"))
@@ -57,7 +67,7 @@ def _run(arguments: argparse.Namespace) -> Outcome:
         *(f"rejected  {r.sample} (line {r.line}): {r.code}" for r in manifest.rejected),
     ]
     if arguments.unregistered is not None:
-        data["unregistered"] = unregistered(policy, arguments.unregistered)
+        data["unregistered"] = unregistered(policy, result.registry, arguments.unregistered)
         lines += [f"present but not registered: {path}" for path in data["unregistered"]]
     if arguments.expand:
         data["targets"] = {p: api.accepted(manifest).expand(p) for p in arguments.expand}
@@ -73,6 +83,7 @@ COMMAND = Command(
     {
         "arrivals.tsv": "changes nothing",
         "samples.csv --unit lane --unregistered": "also list stray files",
+        "config/units.tsv --join config/samples.tsv": "a pair of sheets",
         "arrivals.tsv --expand 'results/{sample}.bam'": "how many jobs that makes",
     },
     _add_arguments,

@@ -1,13 +1,12 @@
-"""The named rules by which a row of the registry is rejected."""
+"""The rules about a row's id and cells, by which it is rejected."""
 
-import os
-import stat
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from snakemake_filecontract import names
+from snakemake_filecontract.discovery import checksums
 from snakemake_filecontract.discovery.registry import Registry, Row
 from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.reading.cells import Notation
@@ -21,29 +20,41 @@ Item = TypeVar("Item")
 _CELL_TYPES = {"integer": "integer", "number": "float", "boolean": "boolean"}
 
 
-def _groups(items: Iterable[Item], key: Callable[[Item], Hashable]) -> Iterable[list[Item]]:
-    groups = defaultdict(list)
+def groups(items: Iterable[Item], key: Callable[[Item], Hashable]) -> Iterable[list[Item]]:
+    by_key = defaultdict(list)
     for item in items:
-        groups[key(item)].append(item)
-    return groups.values()
+        by_key[key(item)].append(item)
+    return by_key.values()
 
 
-def _clashes(items: Iterable[Item], key: Callable[[Item], Hashable]) -> Iterator[tuple[Item, Item]]:
+def clashes(items: Iterable[Item], key: Callable[[Item], Hashable]) -> Iterator[tuple[Item, Item]]:
     """Each item that shares its key, with one other. Nothing says which of them is right."""
-    for group in _groups(items, key):
+    for group in groups(items, key):
         if len(group) > 1:
             yield from ((item, group[item is group[0]]) for item in group)
 
 
+def number_runs(registry: Registry) -> None:
+    """A repeated id with other reads is another run of that sample, as in nf-core's sheets."""
+    for group in groups(registry.rows, lambda row: row.sample) if registry.layout.has_runs else ():
+        is_each_distinct = len({tuple(row.places.values()) for row in group}) == len(group)
+        if len(group) > 1 and is_each_distinct and not any(row.unit for row in group):
+            for number, row in enumerate(group, 1):
+                row.unit, row.is_numbered = str(number), True
+
+
 def check_ids(registry: Registry) -> None:
     for row in registry.rows:
-        for column, name in ((registry.id, row.sample), (registry.unit, row.unit or "_")):
+        for column, name in (
+            (registry.layout.id, row.sample),
+            (registry.layout.unit, row.unit or "_"),
+        ):
             if not names.is_safe(name):
                 found = quote(name) if name else "an empty cell"
                 remedy = "Rename it; write a date as 2024-01-31."
                 registry.reject(row, "BAD_ID", column, names.RULE, found, remedy)
     named = [row for row in registry.rows if row.sample]
-    for group in _groups(named, lambda row: names.caseless(row.sample)):
+    for group in groups(named, lambda row: names.caseless(row.sample)):
         if len(group) == 1:
             continue
         if respelled := next((row for row in group if row.sample != group[0].sample), None):
@@ -51,11 +62,11 @@ def check_ids(registry: Registry) -> None:
             pairs = [(r, respelled if r.sample == group[0].sample else group[0]) for r in group]
         else:
             remedy = "Remove one row, or tell the rows apart in a column that `unit` names."
-            pairs = list(_clashes(group, lambda row: names.caseless(row.unit)))
+            pairs = list(clashes(group, lambda row: names.caseless(row.unit)))
         for row, other in pairs:
             found = f"{_label(row)}, and {_label(other)} on line {other.line}"
             registry.reject(
-                row, "DUPLICATE_ID", registry.id, "each id and unit once", found, remedy
+                row, "DUPLICATE_ID", registry.layout.id, "each id and unit once", found, remedy
             )
 
 
@@ -63,39 +74,19 @@ def _label(row: Row) -> str:
     return quote(row.sample) + (f" with unit {quote(row.unit)}" if row.unit else "")
 
 
-def check_presence(registry: Registry) -> dict[str, os.stat_result]:
-    """Return the status of each named file that is there."""
-    for row in registry.rows:
-        if registry.files and not row.paths[first := registry.files[0]]:
-            if mate := next(filter(None, row.paths.values()), None):
-                remedy = f"Name the mate; a single-end file belongs under {first}."
-                registry.reject(row, "MATE_MISSING", first, f"the mate of {mate}", "none", remedy)
-            else:
-                registry.reject(row, "FILE_MISSING", first, "a path", "an empty cell", "Add it.")
-    present = {}
-    for row, column, path in registry.named_files():
-        try:
-            status = os.stat(path)
-        except (OSError, ValueError) as error:
-            found = f"{path}: {getattr(error, 'strerror', error)}"
-            remedy = "Run again once it has arrived, or correct the path: it is read from the "
-            remedy += "registry's folder, and must be local."
-            registry.reject(row, "FILE_MISSING", column, "a file", found, remedy)
-            continue
-        if stat.S_ISREG(status.st_mode):
-            present[path] = status
-        else:
-            found = (
-                f"{path} is {'a folder' if stat.S_ISDIR(status.st_mode) else 'not a plain file'}"
-            )
-            registry.reject(row, "FILE_INVALID", column, "a file", found, "Name each file.")
-    files = [file for file in registry.named_files() if file[2] in present]
-    for (row, column, path), (other, _, other_path) in _clashes(
-        files, lambda file: (present[file[2]].st_dev, present[file[2]].st_ino or file[2])
-    ):
-        found = f"{path} is the same file as {other_path} on line {other.line}"
-        registry.reject(row, "DUPLICATE_FILE", column, "each file once", found, "Correct a path.")
-    return present
+def read_checksums(registry: Registry) -> dict[str, str]:
+    """Give each row those that it states, and return those of local sources by path."""
+    columns, by_path = checksums.columns_of(registry.columns), {}
+    for row in registry.rows if columns else ():
+        places = dict(row.sources())
+        for source, (column, text) in checksums.stated(list(places), columns, row.columns).items():
+            if checksum := checksums.parse(text):
+                row.checksums[source] = by_path[places[source].path] = checksum
+            elif places[source].is_remote:
+                expected = "an MD5, SHA-1, SHA-256 or SHA-512 in hexadecimal"
+                remedy = "Correct it. If that column means something else, set `checksums: false`."
+                registry.reject(row, "BAD_CELL", column, expected, quote(text), remedy)
+    return by_path
 
 
 def check_content(registry: Registry, verdicts: Mapping[str, Sequence[Finding]]) -> None:
@@ -107,7 +98,7 @@ def check_content(registry: Registry, verdicts: Mapping[str, Sequence[Finding]])
                     row, "FILE_INVALID", column, finding.expected, found, finding.remedy
                 )
             else:
-                registry.notes.append(finding)
+                registry.remarks.append(finding)
 
 
 def check_columns(registry: Registry, validator: "Validator") -> None:
@@ -117,11 +108,12 @@ def check_columns(registry: Registry, validator: "Validator") -> None:
     schema: Any = validator.schema if isinstance(validator.schema, dict) else {}
     properties = schema.get("properties", {})
     spelled = {folded(name): name for name in (*schema.get("required", ()), *properties)}
-    header = registry.rows[0].columns if registry.rows else {}
+    layout = registry.layout
+    own = {layout.id, layout.unit, *(spec for choice in layout.choices for spec in choice)}
     keys = {
         column: spelled.get(folded(column), column)
-        for column in header
-        if folded(column) in spelled or column not in (registry.id, registry.unit, *registry.files)
+        for column in registry.columns
+        if folded(column) in spelled or column not in own
     }
     parsers = {key: list(_parsers(properties.get(key))) for key in keys.values()}
     for row in registry.rows:
@@ -147,10 +139,12 @@ def _typed(text: str, parsers: Iterable[Callable[[str], Any]]) -> Any:
 
 def check_siblings(registry: Registry) -> None:
     """A sample is accepted with all its units, or not at all."""
-    for group in _groups(registry.rows, lambda row: row.sample):
+    for group in groups(registry.rows, lambda row: row.sample):
         if bad := next((row for row in group if row.findings), None):
             for row in (row for row in group if not row.findings):
                 expected = f"every row of {quote(row.sample)} is accepted"
                 found = f"{bad.findings[0].code} on line {bad.line}"
-                remedy = "Mend that row, or remove it."
-                registry.reject(row, "SIBLING_REJECTED", registry.id, expected, found, remedy)
+                remedy = "Correct that row, or remove it."
+                registry.reject(
+                    row, "SIBLING_REJECTED", registry.layout.id, expected, found, remedy
+                )

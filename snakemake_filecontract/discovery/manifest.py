@@ -8,7 +8,7 @@ from typing import Any, Self
 from snakemake_filecontract import stored
 from snakemake_filecontract.findings import Finding
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,22 @@ class Source:
     path: str
     sha256: str
     bytes: int
+    members: int | None = None
+    """How many files it holds, if it is a folder."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A source that a rule will download. Discovery never reads it."""
+
+    column: str
+    location: str
+    """A URL or an accession."""
+    checksum: str | None = None
+    """Such as `md5:0cc1...`, if the registry states one."""
 
 
 @dataclass(frozen=True)
@@ -28,15 +44,34 @@ class Record:
     line: int
     columns: Mapping[str, str]
     files: tuple[Source, ...]
+    remote: tuple[Remote, ...] = ()
+    groups: tuple[Mapping[str, str], ...] = ()
+    """If a joined table has the sample in several groups: the cells that differ, for each."""
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "files": [vars(source) for source in self.files]}
+        later = {"remote": list(map(vars, self.remote)), "groups": list(self.groups)}
+        return {
+            **{name: value for name, value in vars(self).items() if name not in later},
+            "files": [source.to_json() for source in self.files],
+            **{name: value for name, value in later.items() if value},
+        }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         files = tuple(Source(**source) for source in data["files"])
-        columns = {name: str(cell) for name, cell in data["columns"].items()}
-        return cls(str(data["sample"]), str(data["unit"]), data["line"], columns, files)
+        return cls(
+            str(data["sample"]),
+            str(data["unit"]),
+            data["line"],
+            _cells(data["columns"]),
+            files,
+            tuple(Remote(**remote) for remote in data.get("remote", ())),
+            tuple(map(_cells, data.get("groups", ()))),
+        )
+
+
+def _cells(data: Mapping[str, Any]) -> dict[str, str]:
+    return {name: str(cell) for name, cell in data.items()}
 
 
 @dataclass(frozen=True)
@@ -68,15 +103,22 @@ class Manifest:
     policy: Mapping[str, Any]
     accepted: Sequence[Record]
     rejected: Sequence[Rejection]
+    joined: Sequence[Mapping[str, str]] = ()
 
     @property
     def samples(self) -> list[str]:
         return list(dict.fromkeys(record.sample for record in self.accepted))
 
     def to_json(self) -> dict[str, Any]:
+        """In version 1 if that can hold it, so that an upgrade leaves its bytes as they were."""
+        is_version_2 = self.joined or any(
+            record.remote or any(source.members for source in record.files)
+            for record in self.accepted
+        )
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": FORMAT_VERSION if is_version_2 else 1,
             "registry": self.registry,
+            **({"joined": self.joined} if self.joined else {}),
             "policy": self.policy,
             "accepted": [record.to_json() for record in self.accepted],
             "rejected": [rejection.to_json() for rejection in self.rejected],
@@ -91,6 +133,7 @@ class Manifest:
                 data["policy"],
                 list(map(Record.from_json, data["accepted"])),
                 list(map(Rejection.from_json, data["rejected"])),
+                data.get("joined", ()),
             )
         except (KeyError, TypeError, AttributeError) as error:
             raise stored.malformed(path, "discovery manifest", error) from error

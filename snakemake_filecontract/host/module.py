@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract import api
 from snakemake_filecontract.discovery.bindings import Bindings
-from snakemake_filecontract.discovery.discover import is_current
+from snakemake_filecontract.discovery.discover import Survey, is_current
+from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.host import reruns
 from snakemake_filecontract.host.seams import as_workflow_error, require_seams
 from snakemake_filecontract.release import steps, tables
@@ -70,8 +72,11 @@ class Module:
             yield str(config.tables_folder)
         if config.policy:
             bindings = Bindings.load(config.bindings)
-            if not is_current(config.policy, config.manifest, bindings):
+            survey = None
+            with suppress(Refusal, OSError):  # The job of discovery says why.
+                survey = Survey.take(config.policy, bindings.valid_paths)
+            if not (survey and is_current(survey, config.manifest, bindings)):
                 yield str(config.manifest)
-            changed = {path: b.since for path, b in bindings.files.items() if b.has_changed}
+            changed = {path: b.replaced_at for path, b in bindings.files.items() if b.replaced_at}
             yield from reruns.made_from_other_samples(dag)
             yield from reruns.older_than_their_sources(dag, changed)

@@ -125,7 +125,7 @@ class Digests:
                 return known
             if defer and listing.size > SMALL:
                 return None
-            _wait_out_clock_tick(listing.changed_ns)
+            wait_out_clock_tick(listing.changed_ns)
             path = self.store.absolute(name)
             if listing.files is None:
                 sha256: str | None = hash_file(path)
@@ -166,7 +166,7 @@ def hash_anew(path: str) -> Content:
     return Content(None, listing.size)
 
 
-def _wait_out_clock_tick(changed_ns: int) -> None:
+def wait_out_clock_tick(changed_ns: int) -> None:
     """An edit within the same tick as the last one would leave the signature as it is."""
     tick = 2 * _SECOND if changed_ns % _SECOND == 0 else _SECOND // 50
     if (rest := changed_ns + tick - time.time_ns()) > 0:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -136,7 +137,7 @@ def _stale(
         known = bindings.unchanged(path, signature(path))
         return known.sha256 if known else sha256(Path(path)) if os.path.isfile(path) else None
 
-    sizes = [(signature(path) or [0])[0] for path in sources]
+    sizes = [os.path.getsize(path) if os.path.exists(path) else 0 for path in sources]
     digests = progress.map_files(digest_of, list(sources), sizes, "sources")
     for (path, bound), digest in zip(sources.items(), digests, strict=True):
         if digest != bound:
@@ -146,7 +147,14 @@ def _stale(
                 "STALE_RESULT", path, f"the source that was bound, {bound}", found, remedy
             )
     for sample, paths in expected.items():
-        since = bindings.samples.get(sample, ("", 0))[1]
+        since = max(
+            (
+                b.since
+                for a, b in pairwise(bindings.samples.get(sample, ()))
+                if a.sources != b.sources
+            ),
+            default=0,
+        )
         for path in (path for path in paths if path not in sources and os.path.exists(path)):
             if durable.modified_ns(Path(path)) < since:
                 expected_ = f"a result that is newer than the sources of {quote(sample)}"

@@ -60,7 +60,7 @@ def _is_taken(final: Path) -> bool:
 
 def _digests(plan: Plan, extras: Extras, locate: Callable[[str], Path]) -> dict[str, str]:
     names = list(plan.files)
-    sizes = [(plan.signatures[name] or [0])[0] for name in names]
+    sizes = [os.path.getsize(plan.files[name]) for name in names]
     found = progress.map_files(lambda name: sha256(locate(name)), names, sizes, "publishing")
     digests = dict(zip(names, found, strict=True))
     remedy = "Stop whatever writes to it, and run again."

@@ -9,6 +9,7 @@ import snakemake_filecontract as fc
 from snakemake_filecontract.discovery import discover as discovery
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.policy import Policy
+from snakemake_filecontract.lineage import digests
 from snakemake_filecontract.release.steps import write_manifest
 
 ROWS = {
@@ -83,7 +84,7 @@ def test_stray_files_and_expected_jobs_can_be_shown(here):
     assert shown["targets"] == {"out/{sample}.bam": ["out/a.bam"]}
 
 
-def test_a_schema_judges_the_other_columns(here):
+def test_a_schema_checks_the_other_columns(here):
     here.write("r.csv", "sample,Age,site\na,31,north\nb,old,north\nc,31,\nd,-1,north\n")
     properties = {"age": {"type": "integer", "minimum": 0}, "site": {"enum": ["north"]}}
     schema = {"properties": properties, "required": ["site"], "additionalProperties": False}
@@ -94,18 +95,18 @@ def test_a_schema_judges_the_other_columns(here):
 
 def test_a_source_is_hashed_again_only_if_it_changed_whatever_its_time(here, monkeypatch):
     hashed = []
-    sha256 = discovery.sha256
-    monkeypatch.setattr(discovery, "sha256", lambda path: hashed.append(path.name) or sha256(path))
+    sha256 = digests.hash_file
+    monkeypatch.setattr(digests, "hash_file", lambda p: hashed.append(Path(p).name) or sha256(p))
     source = here.write("a", "one")
     here.write("r.csv", "sample,path\ns,a\n")
     policy, manifest, state = Policy(Path("r.csv")), Path("m.json"), Path("state.json")
     for _ in range(2):
         write_manifest(policy, manifest, state)
     assert hashed.count("a") == 1
-    assert discovery.is_current(policy, manifest, Bindings.load(state))
+    assert discovery.is_current(discovery.Survey.take(policy), manifest, Bindings.load(state))
     before = source.stat()
     source.write_text("two")
     os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert not discovery.is_current(policy, manifest, Bindings.load(state))
+    assert not discovery.is_current(discovery.Survey.take(policy), manifest, Bindings.load(state))
     (record,) = write_manifest(policy, manifest, state).manifest.accepted
     assert record.files[0].sha256 == hashlib.sha256(b"two").hexdigest()

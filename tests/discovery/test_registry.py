@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 
 import snakemake_filecontract as fc
-from snakemake_filecontract.discovery import registry
+from snakemake_filecontract.discovery import sheet
 
 IDS = ["001", "01", "1e3", "NA"]
 CLEAN = "sample,path\n" + "".join(f"{name},in/{name}.txt\n" for name in IDS)
@@ -61,6 +61,7 @@ def test_an_illumina_sheet_has_lanes_and_may_name_files_by_pattern(here):
     )
     sheet += "\n[Cloud_Data]\nSample_ID,Project\n01,x\n"
     assert read(here, sheet) == [("01", 5, []), ("01", 6, [])]
+    assert "SECTION_IGNORED" in here.cli("discover", "sheets/r.csv").stderr
     here.write("sheets/01_L1.txt"), here.write("sheets/01_L2.txt")
     found = read(here, sheet, files=["{Sample_ID}_L{lane}.txt"])
     assert [paths for _, _, paths in found] == [["sheets/01_L1.txt"], ["sheets/01_L2.txt"]]
@@ -79,7 +80,7 @@ def test_an_illumina_sheet_has_lanes_and_may_name_files_by_pattern(here):
     ],
 )
 def test_an_unreadable_registry_is_refused_by_name(here, monkeypatch, content, code, said):
-    monkeypatch.setattr(registry, "MOST_ROWS", 10)
+    monkeypatch.setattr(sheet, "MOST_ROWS", 10)
     with pytest.raises(fc.Refusal) as raised:
         read(here, content)
     assert [finding.code for finding in raised.value.findings] == [code]

@@ -1,0 +1,116 @@
+"""Reading one sample sheet, within its limits. Every cell stays text."""
+
+import re
+import stat
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from snakemake_filecontract.findings import Finding, Refusal, listed, quote
+from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.rows import Row
+from snakemake_filecontract.reading.table import Dialect, Table, open_table
+
+MOST_ROWS = 500_000
+MOST_COLUMNS = 1000
+MOST_BYTES = 128 << 20
+_SECTION = re.compile(r"\[\w+\]")
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    cells: Mapping[str, str]
+    fault: Finding | None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    names: list[str]
+    _table: Table
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path, expected: Collection[str], dialect: Dialect) -> Iterator[Self]:
+        """A fault inside the block becomes a refusal that names this sheet."""
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                found = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
+                remedy = "Save the table as a file, and name that."
+                raise Fault("TABLE_UNREADABLE", "a plain file", found, remedy)
+            if status.st_size > MOST_BYTES:
+                raise _too_large(f"{MOST_BYTES >> 20} MiB")
+            with open_table(path, expected, dialect) as table:
+                yield cls(path, _column_names(table), table)
+        except Fault as fault:
+            raise Refusal(fault.finding(path)) from fault
+
+    @property
+    def has_sections(self) -> bool:
+        """As Illumina's sheets do."""
+        return any(map(_is_section, self._table.above))
+
+    def column(self, *choices: str) -> str | None:
+        """The first of these that the sheet has, as the sheet spells it."""
+        positions = map(self._table.position, choices)
+        return next((self.names[at] for at in positions if at is not None), None)
+
+    def required(self, option: str, *choices: str) -> str:
+        if found := self.column(*choices):
+            return found
+        fault = self._table.missing(choices[0])
+        fault.expected = f"a column named {' or '.join(map(quote, choices))}"
+        fault.remedy += f" The option `{option}` names another column."
+        raise fault
+
+    def lines(self, id_column: str, remarks: list[Finding]) -> Iterator[Line]:
+        """The rows that describe samples. What is passed over is told in `remarks`."""
+        size = 0
+        comments = []
+        has_sections = self.has_sections
+        for count, (number, cells) in enumerate(self._table.rows, 1):
+            size += sum(map(len, cells)) + max(len(cells), len(self.names))
+            if count > MOST_ROWS or size > MOST_BYTES:
+                raise _too_large(f"{MOST_ROWS:,} rows and {MOST_BYTES >> 20} MiB")
+            if has_sections and _is_section((number, cells)):
+                found = f"{cells[0]} and all below it were not read"
+                place = str(self.path), "one section with samples", found, "None is needed.", number
+                remarks.append(Finding("SECTION_IGNORED", *place, severity="note"))
+                break
+            named = dict(zip(self.names, [*cells, *[""] * len(self.names)], strict=False))
+            # In another first column than the id, `#1` may well be a number.
+            if cells[0].startswith("#") and named[id_column] in (cells[0], ""):
+                comments.append(str(number))
+            else:
+                fault = self._table.ragged(number, cells, pad=True)
+                yield Line(number, named, fault.finding(self.path) if fault else None)
+        if comments:
+            found = f"a comment on line {listed(comments, 20)}"
+            remedy = "If that is a sample, remove the # before it."
+            about = str(self.path), "a sample in each row", found, remedy
+            remarks.append(Finding("COMMENT_IGNORED", *about, severity="note"))
+
+
+def _column_names(table: Table) -> list[str]:
+    if len(table.header) > MOST_COLUMNS:
+        raise _too_large(f"{MOST_COLUMNS:,} columns")
+    names = [name or f"column {index}" for index, name in enumerate(table.header, 1)]
+    for name, count in Counter(names).items():
+        if count > 1:
+            table.position(name)  # Raises the fault that names both columns.
+    return names
+
+
+def _is_section(row: Row) -> bool:
+    cells = row[1]
+    return bool(_SECTION.fullmatch(cells[0])) and not any(cells[1:])
+
+
+def _too_large(limit: str) -> Fault:
+    remedy = "Check that this is the registry. If it is, split the study."
+    return Fault("TOO_LARGE", f"a registry of at most {limit}", "more", remedy)
