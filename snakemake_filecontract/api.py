@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Mapping
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract.discovery import discover as discovery
-from snakemake_filecontract.discovery.bindings import signature
 from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.discovery.policy import Policy
-from snakemake_filecontract.discovery.projection import Accepted
+from snakemake_filecontract.discovery.projection import Accepted, accepted_in
 from snakemake_filecontract.findings import Finding, Refusal, refuses, refusing_os_errors
+from snakemake_filecontract.host.checkpoint import manifest_of
+from snakemake_filecontract.host.metadata import recorded_rules
 from snakemake_filecontract.lineage.history import History, history_of
 from snakemake_filecontract.lineage.why import Why, explain
 from snakemake_filecontract.promotion.questions import tracer_of
@@ -22,6 +22,7 @@ from snakemake_filecontract.snapshot import verify as verification
 from snakemake_filecontract.snapshot.difference import Difference
 from snakemake_filecontract.snapshot.publish import Publication
 from snakemake_filecontract.snapshot.release import require_run_id
+from snakemake_filecontract.snapshot.workflow import Workflow
 from snakemake_filecontract.tables.snapshot import Snapshot
 
 PathLike = str | os.PathLike[str]
@@ -56,18 +57,9 @@ def accepted(source: Any) -> Accepted:
     """The records of a discovery checkpoint, inside an input function; or of a manifest."""
     if isinstance(source, Manifest):
         return Accepted(source.accepted)
-    exclude = ()
-    if not isinstance(source, str | os.PathLike):
-        exclude = source.rule.params.get("exclude") or ()
-        source = source.get().output[0]
-    with refusing_os_errors():
-        return _accepted(os.path.abspath(source), frozenset(exclude), repr(signature(source)))
-
-
-@lru_cache(maxsize=4)
-def _accepted(path: str, exclude: frozenset[str], version: str) -> Accepted:
-    """Read once, since Snakemake calls an input function for every job."""
-    return Accepted(Manifest.read(Path(path)).accepted, exclude)
+    if isinstance(source, str | os.PathLike):
+        return accepted_in(source, frozenset())
+    return accepted_in(*manifest_of(source))
 
 
 @refusing_os_errors()
@@ -85,9 +77,9 @@ def publish(config: Mapping[str, Any] | Config) -> Publication:
             raise Refusal(*warnings)
     if config.layers.tables:
         tables.build_tables(config, config.tables_folder)
-    manifest = config.manifest if config.policy else None
     recorded = steps.recorded_config(config, {"filecontract": config.data})
-    publication = steps.publish_release(config, manifest, config.bindings, Path.cwd(), recorded)
+    workflow = Workflow(recorded_rules(Path.cwd()))
+    publication = steps.publish_release(config, workflow, Path.cwd(), recorded)
     publication.warnings.extend(warnings)
     return publication
 

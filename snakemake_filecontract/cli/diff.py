@@ -18,16 +18,20 @@ def _run(arguments: argparse.Namespace) -> Outcome:
     data = asdict(api.diff(arguments.first, arguments.second))
     rows = [
         (kind, subject[:-1], name)
-        for subject, changes in data.items()
-        for kind, names in changes.items()
+        for subject in ("samples", "files")
+        for kind, names in data[subject].items()
         for name in names
     ]
-    return Outcome(data | {"same": not rows}, aligned(rows) or ["The same samples and files."])
+    lines = []
+    for (_, subject, name), line in zip(rows, aligned(rows), strict=True):
+        reasons = data["reasons"].get(name, ()) if subject == "file" else ()
+        lines += [line, *(f"    {reason}" for reason in reasons)]
+    return Outcome(data | {"same": not rows}, lines or ["The same samples and files."])
 
 
 COMMAND = Command(
     "diff",
-    "Verify two snapshots, and say which samples and files differ.",
+    "Verify two snapshots, and say which samples and files differ, and why.",
     {"publish/r1 publish/r2": "what the correction changed"},
     _add_arguments,
     _run,

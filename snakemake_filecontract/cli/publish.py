@@ -19,7 +19,7 @@ def _run(arguments: argparse.Namespace) -> Outcome:
     snapshot = publication.snapshot
     verb = "Published" if publication.is_new else "Already published, with the same content:"
     lines = [f"{verb} {snapshot.path} ({counted(len(snapshot.files), 'file')})"]
-    return Outcome(snapshot.receipt() | {"new": publication.is_new}, lines, publication.warnings)
+    return Outcome(snapshot.summary() | {"new": publication.is_new}, lines, publication.warnings)
 
 
 COMMAND = Command(

@@ -31,7 +31,7 @@ def _run(arguments: argparse.Namespace) -> Outcome:
             *([f"Rejected: {counted(n, 'row')}"] if (n := len(description.rejected)) else ()),
             f"Digest: {result.digest}",
         ]
-    return Outcome(result.receipt(), lines, result.findings)
+    return Outcome(result.summary(), lines, result.findings)
 
 
 COMMAND = Command(

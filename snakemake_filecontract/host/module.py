@@ -1,20 +1,20 @@
 """What the rules of the includable module need from the workflow that includes them."""
 
-import os
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from snakemake_filecontract import api
-from snakemake_filecontract.discovery.bindings import Bindings
-from snakemake_filecontract.discovery.discover import Survey, is_current
-from snakemake_filecontract.findings import Refusal
+from snakemake.logging import logger
+
+from snakemake_filecontract.discovery.projection import accepted_in
+from snakemake_filecontract.findings import Finding, render
 from snakemake_filecontract.host import reruns
+from snakemake_filecontract.host.checkpoint import manifest_of
 from snakemake_filecontract.host.seams import as_workflow_error, require_seams
-from snakemake_filecontract.release import steps, tables
+from snakemake_filecontract.release import settings, steps
 from snakemake_filecontract.release.config import Config
-from snakemake_filecontract.snapshot.verify import receipt_is_current
+from snakemake_filecontract.release.watch import Watch
+from snakemake_filecontract.snapshot.membership import rows_by_path
+from snakemake_filecontract.snapshot.workflow import Workflow
 
 
 class Module:
@@ -26,14 +26,17 @@ class Module:
         self._always: list[str] = []
         with as_workflow_error():
             self.config = Config.parse(data, workflow.configfiles)
+        self._watch = Watch(self.config, _warn)
         reruns.rerun(workflow, self._outdated)
+        if self.config.release:
+            reruns.before_job(workflow, str(self.config.publication), self._before_publishing)
 
     def restore_default_target(self) -> None:
         """Snakemake makes a module's first rule the default of a workflow that has none yet."""
         self._workflow.default_target = self._default_target
 
     def always(self, output: str) -> str:
-        """An output that is made each time: an old receipt proves nothing about today's bytes."""
+        """An output that is made each time: an old one proves nothing about today's bytes."""
         self._always.append(output)
         return output
 
@@ -41,8 +44,8 @@ class Module:
         return str(self.config.artifact(step, name))
 
     @property
-    def code_folder(self) -> str:
-        return os.path.dirname(str(self._workflow.main_snakefile))
+    def snakefile(self) -> str:
+        return str(self._workflow.main_snakefile)
 
     @property
     def mutation(self) -> str | None:
@@ -59,24 +62,24 @@ class Module:
         if not self.config.policy or not release:
             return []
         with as_workflow_error():
-            return api.accepted(checkpoints.discover).expand(release.per_sample)
+            records = accepted_in(*manifest_of(checkpoints.discover)).records
+            return list(rows_by_path(records, release.per_sample, release.per_group))
+
+    def _before_publishing(self, dag: Any, job: Any) -> None:
+        upstream = reruns.upstream_of(dag, job)
+        kept = reruns.kept_jobs(dag, upstream)
+        findings = list(settings.findings(kept, self._main_globals["config"]))
+        jobs = reruns.planned_jobs(dag, upstream)
+        steps.leave_workflow(self.config, Workflow(jobs=jobs, findings=findings))
 
     def _outdated(self, dag: Any) -> Iterator[str]:
-        config = self.config
         yield from self._always
-        if config.release:
-            receipt = self.artifact("publish")
-            if not receipt_is_current(Path(receipt), steps.settings_digest(config)):
-                yield receipt
-        if config.layers.tables and not tables.is_current(config):
-            yield str(config.tables_folder)
-        if config.policy:
-            bindings = Bindings.load(config.bindings)
-            survey = None
-            with suppress(Refusal, OSError):  # The job of discovery says why.
-                survey = Survey.take(config.policy, bindings.valid_paths)
-            if not (survey and is_current(survey, config.manifest, bindings)):
-                yield str(config.manifest)
-            changed = {path: b.replaced_at for path, b in bindings.files.items() if b.replaced_at}
+        jobs = reruns.planned_jobs(dag, set(dag.jobs)) if self.config.policy else []
+        yield from self._watch.outdated(jobs, reruns.runs_jobs(self._workflow))
+        if self.config.policy:
             yield from reruns.made_from_other_samples(dag)
-            yield from reruns.older_than_their_sources(dag, changed)
+
+
+def _warn(findings: Sequence[Finding]) -> None:
+    if findings:
+        logger.warning(render(findings))

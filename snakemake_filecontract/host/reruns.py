@@ -1,23 +1,24 @@
 """Making Snakemake rerun jobs for reasons that it cannot see, whatever `--rerun-triggers` says."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import inspect
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from snakemake.io import is_flagged
 from snakemake.settings.enums import RerunTrigger
 
-from snakemake_filecontract import durable
+from snakemake_filecontract.host.job_settings import settings_of
 from snakemake_filecontract.host.seams import as_workflow_error, wrap
+from snakemake_filecontract.release.settings import KeptJob
+from snakemake_filecontract.snapshot.workflow import PlannedJob
 
-Outdated = Callable[[Any], Iterable[str]]
-"""Takes the DAG, and gives the outputs that must be made again."""
 
+def rerun(workflow: Any, outdated: Callable[[Any], Iterable[str]]) -> None:
+    """`outdated` takes the DAG, and gives the outputs that must be made again.
 
-def rerun(workflow: Any, outdated: Outdated) -> None:
-    """`outdated` is asked each time that Snakemake decides what to run, as after a checkpoint."""
+    It is asked each time that Snakemake decides what to run, as after a checkpoint.
+    """
 
     async def update_needrun(original: Any, *arguments: Any, **options: Any) -> Any:
         with as_workflow_error():
@@ -32,30 +33,86 @@ def rerun(workflow: Any, outdated: Outdated) -> None:
         wrap(workflow, "_build_dag", build_dag)
 
 
+def before_job(workflow: Any, output: str, prepare: Callable[[Any, Any], None]) -> None:
+    """`prepare` takes the DAG and the job of this output, just before it starts or is submitted."""
+
+    def register_running(original: Callable[[Any], None], jobs: Any) -> None:
+        original(jobs)
+        members = (one for job in jobs for one in (job.jobs if job.is_group() else [job]))
+        for job in members if runs_jobs(workflow) else ():
+            if output in job.output:
+                with as_workflow_error():
+                    prepare(workflow.dag, job)
+
+    def build_dag(original: Callable[[], None]) -> None:
+        wrap(workflow.dag, "register_running", register_running)
+        original()
+
+    if workflow.is_main_process:
+        wrap(workflow, "_build_dag", build_dag)
+
+
+def runs_jobs(workflow: Any) -> bool:
+    """False in a dry run, and for options such as --summary."""
+    return workflow.executor_plugin is not None and not workflow.dryrun
+
+
+def upstream_of(dag: Any, job: Any) -> set[Any]:
+    return set(dag.bfs(dag.dependencies, job)) - {job}
+
+
+def planned_jobs(dag: Any, among: set[Any]) -> list[PlannedJob]:
+    """Each after those that it depends on. A checkpoint only chooses the files that a job reads."""
+    jobs = [job for level in dag.toposorted(among) for job in level]
+    positions = {job: position for position, job in enumerate(jobs)}
+    return [
+        PlannedJob(
+            job.rule.name,
+            job.wildcards_dict or {},
+            list(map(str, job.input)),
+            list(map(str, job.output)),
+            [positions[other] for other in dag.dependencies[job] if not other.is_checkpoint],
+            dag.finished(job),
+        )
+        for job in jobs
+    ]
+
+
+def kept_jobs(dag: Any, among: set[Any]) -> Iterator[KeptJob]:
+    persistence = dag.workflow.persistence
+    for job in sorted(among, key=lambda job: list(job.output)):
+        if dag.finished(job) or dag.needrun(job):
+            continue
+        changed = {
+            "params": persistence.params_changed(job),
+            "code": any(persistence.code_changed(job)),
+            "inputs": any(persistence.input_changed(job)),
+        }
+        settings = None
+        with suppress(Exception):  # A function of the workflow may read a file that is gone.
+            settings = settings_of(job)
+        outputs, kinds = list(map(str, job.output)), [k for k, has in changed.items() if has]
+        yield KeptJob(job.rule.name, outputs, kinds, settings, _params_of_resources(job.rule))
+
+
+def _params_of_resources(rule: Any) -> list[str]:
+    names = {start: name for name, (start, _) in rule.params._get_names()}
+    return [
+        names.get(index, str(index))
+        for index, item in enumerate(rule.params)
+        if callable(item) and inspect.signature(item).parameters.keys() & {"threads", "resources"}
+    ]
+
+
+def has_its_inputs(job: Any) -> bool:
+    """False while a checkpoint's output stands in for them."""
+    return not any(is_flagged(name, "checkpoint_target") for name in job.input)
+
+
 def made_from_other_samples(dag: Any) -> Iterator[str]:
     """The outputs of jobs whose input function now gives other files, as when a row is removed."""
     if RerunTrigger.INPUT in dag.workflow.dag_settings.rerun_triggers:
         return  # Snakemake sees that itself.
     for job in dag.jobs:
-        is_known = not any(is_flagged(name, "checkpoint_target") for name in job.input)
-        if is_known and any(map(callable, job.rule.input)) and not dag.finished(job):
+        if has_its_inputs(job) and any(map(callable, job.rule.input)) and not dag.finished(job):
             yield from map(str, dag.workflow.persistence.input_changed(job))
-
-
-def older_than_their_sources(dag: Any, changed: Mapping[str, int]) -> Iterator[str]:
-    """The outputs, at any distance from a changed source, that were made before its change."""
-    if not changed:
-        return
-    changed = {os.path.realpath(path): since for path, since in changed.items()}
-    resolved: dict[str, int] = {}
-    since: dict[Any, int] = {}
-    for job in (job for level in dag.toposorted() for job in level):
-        for name in job.input:
-            if name not in resolved:
-                resolved[name] = changed.get(os.path.realpath(name), 0)
-        upstream = [since[other] for other in dag.dependencies[job] if not other.is_checkpoint]
-        since[job] = max([0, *upstream, *(resolved[name] for name in job.input)])
-        for output in map(str, job.output) if since[job] and not dag.finished(job) else ():
-            with suppress(OSError):
-                if durable.modified_ns(Path(output)) < since[job]:
-                    yield output

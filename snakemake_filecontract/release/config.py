@@ -108,8 +108,8 @@ class Config:
             if data.get(key) and (lacking := [other for other in others if not data.get(other)]):
                 expected = f"`{lacking[0]}`, which `{key}` needs"
                 mistakes.append(settings.mistake((key,), expected, "none", "Add it."))
-        for key in ("per_sample", "exclude"):
-            if getattr(config.release, key, None) and "discovery" not in data:
+        for key in ("per_sample", "per_group", "exclude", "withdraw", "columns"):
+            if data.get("publish", {}).get(key) and "discovery" not in data:
                 expected, remedy = "`discovery`, which says what the samples are", "Add it."
                 mistakes.append(settings.mistake(("publish", key), expected, "none", remedy))
         if mistakes:
@@ -127,6 +127,16 @@ class Config:
     @property
     def bindings(self) -> Path:
         return self.artifacts / "discovery" / "bindings.json"
+
+    @property
+    def publication(self) -> Path:
+        """The file that names the snapshot which these settings gave."""
+        return self.artifact("publish", "receipt.json")
+
+    @property
+    def workflow(self) -> Path:
+        """What the main process knows of the jobs that lead to the publication."""
+        return self.artifact("publish", "workflow.json")
 
     @property
     def tables_folder(self) -> Path:

@@ -9,15 +9,17 @@ from typing import Any
 from snakemake_filecontract import stored
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.discover import Discovery, discover
+from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error, refuses, render
-from snakemake_filecontract.host.metadata import recorded_rules
 from snakemake_filecontract.lineage.redaction import without_secrets
 from snakemake_filecontract.release import tables
 from snakemake_filecontract.release.config import Config
-from snakemake_filecontract.snapshot.plan import Extras, plan
+from snakemake_filecontract.snapshot import bag
+from snakemake_filecontract.snapshot.plan import Extras, Samples, plan
 from snakemake_filecontract.snapshot.publish import Publication, publish
 from snakemake_filecontract.snapshot.verify import verify
+from snakemake_filecontract.snapshot.workflow import FORMAT_VERSION, Workflow
 
 WRAPPER_BINDINGS = ".snakemake/filecontract/bindings.json"
 
@@ -57,25 +59,50 @@ def recorded_config(config: Config, whole: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def publish_release(
-    config: Config, manifest: Path | None, state: Path, code: Path, recorded: Mapping[str, Any]
+    config: Config,
+    workflow: Workflow,
+    code: Path,
+    recorded: Mapping[str, Any],
+    discovered: tuple[Path, Path] | None = None,
 ) -> Publication:
+    """`discovered` are the manifest and the bindings, if they lie elsewhere than the module's."""
     assert config.release is not None
+    manifest, bindings = discovered or (config.manifest, config.bindings)
+    samples = None
+    if config.policy:
+        samples = Samples(Manifest.read(manifest), config.policy, Bindings.load(bindings))
     extras = tables.tables_to_publish(config) if config.layers.tables else Extras()
-    planned = plan(
-        config.release, manifest, Bindings.load(state), extras, recorded_rules(Path.cwd())
-    )
-    return publish(planned, extras, code, recorded)
+    return publish(plan(config.release, samples, extras, workflow), extras, code, recorded)
+
+
+def leave_workflow(config: Config, workflow: Workflow) -> None:
+    """For the job that publishes, which runs in a process of its own."""
+    stored.write(config.workflow, workflow.to_json())
+
+
+def read_workflow(config: Config) -> Workflow:
+    return Workflow.from_json(stored.read(config.workflow, "workflow plan", FORMAT_VERSION))
 
 
 def settings_digest(config: Config) -> str:
     return stored.digest_of(config.data)
 
 
-def write_receipt(path: Path, config: Config, publication: Publication) -> None:
-    stored.write(path, publication.snapshot.receipt() | {"settings": settings_digest(config)})
+def write_publication(path: Path, config: Config, publication: Publication) -> None:
+    stored.write(path, publication.snapshot.summary() | {"settings": settings_digest(config)})
 
 
-def read_receipt(path: Path) -> tuple[Path, str]:
+def is_published(config: Config) -> bool:
+    """Whether these settings have been published, and their snapshot is still there."""
+    try:
+        data = stored.read(config.publication, "receipt", 1)
+        is_there = bag.read_marker(Path(data["path"])) == (data["run_id"], data["digest"])
+        return is_there and data["settings"] == settings_digest(config)
+    except (OSError, Refusal, KeyError, TypeError):
+        return False
+
+
+def read_publication(path: Path) -> tuple[Path, str]:
     """The snapshot that a publication made, and its digest."""
     data = stored.read(path, "receipt", 1)
     return Path(data["path"]), data["digest"]
@@ -85,4 +112,4 @@ def write_verification(path: Path, snapshot: Path, digest: str | None = None) ->
     result = verify(snapshot, digest=digest)
     if result.findings:
         raise Refusal(*result.findings)
-    stored.write(path, result.receipt() | {"files": len(result.files), "findings": []})
+    stored.write(path, result.summary() | {"files": len(result.files), "findings": []})

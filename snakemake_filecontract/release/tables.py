@@ -20,7 +20,8 @@ _SECTIONS = ("artifacts", "tables", "projections", "derived")
 def settings_of(config: Config) -> dict[str, object]:
     """The part of the configuration that the tables depend on."""
     data = config.data
-    release = {k: v for k, v in data["publish"].items() if k in ("run_id", "version", "exclude")}
+    keys = "run_id", "version", "exclude", "withdraw"
+    release = {key: value for key, value in data["publish"].items() if key in keys}
     release |= {"per_sample": data["publish"].get("per_sample")}
     sections = {key: data[key] for key in (*_SECTIONS, "discovery") if key in data}
     return sections | {"publish": release}
@@ -62,6 +63,7 @@ def tables_to_publish(config: Config) -> Extras:
         | {source["name"]: Path(source["origin"]) for source in sources},
         data["digests"] | {source["name"]: source["sha256"] for source in sources},
         catalog.to_json(),
+        ("table", *(name for t in config.layers.tables.values() for name in t.selection.where)),
     )
 
 

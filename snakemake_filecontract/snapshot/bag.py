@@ -15,7 +15,9 @@ MANIFEST = "manifest-sha256.txt"
 TAG_MANIFEST = "tagmanifest-sha256.txt"
 DESCRIPTION = "snapshot.json"
 MARKER = "COMPLETE"
+CRATE = "ro-crate-metadata.json"
 TAG_FILES = ("bag-info.txt", "bagit.txt", MANIFEST, DESCRIPTION)
+"""Those of every version. Version 2 also has the crate."""
 _LINE = re.compile(r"([0-9a-fA-F]{64})[ \t]+(.+)", re.DOTALL)
 _MARKER_TEXT = re.compile(r"run_id: (.+)\ntagmanifest_sha256: ([0-9a-f]{64})\n")
 # The RFC wants % written as %25, which neither bagit-python nor sha256sum reads back. So % is
@@ -27,8 +29,8 @@ def is_portable(name: str) -> bool:
     return not _NOT_PORTABLE.search(name)
 
 
-def seal(folder: Path, run_id: str, digests: Mapping[str, str], description: bytes) -> None:
-    """Write every tag file, given the digest of each file under data/."""
+def seal(folder: Path, run_id: str, digests: Mapping[str, str], own: Mapping[str, bytes]) -> None:
+    """Write every tag file, given the digest of each file under data/, and our own two."""
     size = durable.size_of(folder / PAYLOAD)
     info = {
         "Bag-Software-Agent": f"filecontract {__version__}",
@@ -40,10 +42,10 @@ def seal(folder: Path, run_id: str, digests: Mapping[str, str], description: byt
         "bagit.txt": b"BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n",
         "bag-info.txt": "".join(f"{label}: {value}\n" for label, value in info.items()).encode(),
         MANIFEST: _manifest({f"{PAYLOAD}/{name}": digest for name, digest in digests.items()}),
-        DESCRIPTION: description,
+        **own,
     }.items():
         durable.write(folder / name, content)
-    tags = _manifest({name: streams.sha256(folder / name) for name in TAG_FILES})
+    tags = _manifest({name: streams.sha256(folder / name) for name in (*TAG_FILES, *own)})
     durable.write(folder / TAG_MANIFEST, tags)
     marker = f"run_id: {run_id}\ntagmanifest_sha256: {streams.sha256(folder / TAG_MANIFEST)}\n"
     durable.write(folder / MARKER, marker.encode())

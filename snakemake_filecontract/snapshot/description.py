@@ -1,13 +1,14 @@
 """`snapshot.json`: what a snapshot claims about itself."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from snakemake_filecontract import stored
+from snakemake_filecontract.snapshot.lineage import Lineage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DISCOVERY = "discovery.json"
 """The name of the discovery manifest under data/."""
 
@@ -28,16 +29,27 @@ class Description:
     rejected: list[dict[str, Any]]
     tables: dict[str, Any]
     provenance: dict[str, Any]
+    per_group: list[str] = field(default_factory=list)
+    """Patterns that hold for the samples that have a value in each of their columns."""
+    withdrawn: list[str] = field(default_factory=list)
+    """Those of the exclusions from which no file derives."""
+    lineage: Lineage | None = None
+    """None in version 1."""
 
     def to_bytes(self) -> bytes:
-        return stored.to_bytes({"format_version": FORMAT_VERSION, **vars(self)})
+        data = vars(self) | {"lineage": self.lineage and self.lineage.to_json()}
+        return stored.to_bytes({"format_version": FORMAT_VERSION, **data})
 
     @classmethod
     def read(cls, path: Path) -> Self:
         data = stored.read(path, "snapshot", FORMAT_VERSION)
         try:
-            return cls(**{name: _typed(data, name, kind) for name, kind in _KINDS.items()})
-        except (KeyError, TypeError) as error:
+            fields = {name: _typed(data, name, kind) for name, kind in _KINDS.items()}
+            if data["format_version"] > 1:
+                fields |= {n: _typed(data, n, (list, str)) for n in ("per_group", "withdrawn")}
+                fields["lineage"] = Lineage.from_json(data["lineage"])
+            return cls(**fields)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise stored.malformed(path, "snapshot description", error) from error
 
 

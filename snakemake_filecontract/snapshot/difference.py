@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
+from snakemake_filecontract.snapshot.description import DISCOVERY
 from snakemake_filecontract.snapshot.membership import expected_paths, with_folders
 from snakemake_filecontract.snapshot.reader import Snapshot
+from snakemake_filecontract.snapshot.reasons import Reasons
 
 
 @dataclass(frozen=True)
@@ -29,22 +31,30 @@ class Difference:
     samples: Changes
     """A sample has changed if its sources, its columns or its published files have."""
     files: Changes
+    reasons: dict[str, list[str]]
+    """Why each changed file did."""
 
     @classmethod
     def between(cls, first: Snapshot, second: Snapshot) -> Self:
         samples = Changes.between(_samples(first), _samples(second))
-        return cls(samples, Changes.between(first.files, second.files))
+        files = Changes.between(first.files, second.files)
+        why = Reasons(first.description.lineage, second.description.lineage)
+        reasons = {name: why.of(name) for name in files.changed}
+        if DISCOVERY in reasons:
+            reasons[DISCOVERY] = ["the registry, its sources or the options of discovery changed"]
+        return cls(samples, files, reasons)
 
 
 def _samples(snapshot: Snapshot) -> dict[str, set[object]]:
-    records = snapshot.accepted.records
+    records, description = snapshot.accepted.records, snapshot.description
+    expected = expected_paths(records, description.per_sample, description.per_group)
     digests: dict[str, list[tuple[str, str]]] = {}
     for name, digest in snapshot.files.items():
         for path in with_folders(name):
             digests.setdefault(path, []).append((name, digest))
     facts: dict[str, set[object]] = {
         sample: {file for path in paths for file in digests[path]}
-        for sample, paths in expected_paths(records, snapshot.description.per_sample).items()
+        for sample, paths in expected.items()
     }
     for record in records:
         columns = frozenset((name, cell) for name, cell in record.columns.items() if cell)

@@ -7,13 +7,33 @@ from typing import Self
 from snakemake_filecontract.discovery.manifest import Record
 from snakemake_filecontract.discovery.projection import Accepted
 from snakemake_filecontract.findings import Finding, listed
-from snakemake_filecontract.patterns import without_constraints
+from snakemake_filecontract.patterns import wildcards_in, without_constraints
 
 
-def expected_paths(records: Sequence[Record], patterns: Sequence[str]) -> dict[str, list[str]]:
-    """The files or folders that each sample must have."""
+def rows_by_path(
+    records: Sequence[Record], per_sample: Sequence[str], per_group: Sequence[str] = ()
+) -> dict[str, list[Record]]:
+    """The files or folders that these rows must have, each with the rows that it is for."""
+    rows: dict[str, list[Record]] = {}
     accepted = Accepted(records)
-    return {sample: accepted.of(sample).expand(patterns) for sample in accepted.samples}
+    for patterns, is_optional in ((per_sample, False), (per_group, True)):
+        for pattern in patterns:
+            chosen = accepted.having(*wildcards_in(pattern)) if is_optional else accepted
+            for record in chosen.records:
+                for path in accepted.paths_of(record, pattern):
+                    rows.setdefault(path, []).append(record)
+    return rows
+
+
+def expected_paths(
+    records: Sequence[Record], per_sample: Sequence[str], per_group: Sequence[str] = ()
+) -> dict[str, list[str]]:
+    """The files or folders that each sample must have."""
+    paths: dict[str, dict[str, None]] = {record.sample: {} for record in records}
+    for path, rows in rows_by_path(records, per_sample, per_group).items():
+        for row in rows:
+            paths[row.sample][path] = None
+    return {sample: list(found) for sample, found in paths.items()}
 
 
 @dataclass(frozen=True)
@@ -37,10 +57,12 @@ class Membership:
         present: Collection[str],
         shared: Collection[str] = (),
         damaged: Collection[str] = (),
+        per_group: Sequence[str] = (),
     ) -> Self:
         """From the files that are there, whatever any list says of them."""
         accepted = {record.sample for record in records}
-        expected = expected_paths([r for r in records if r.sample not in exclusions], patterns)
+        staying = [record for record in records if record.sample not in exclusions]
+        expected = expected_paths(staying, patterns, per_group)
         wanted = {path for paths in expected.values() for path in paths}
         found: set[str] = set()
         spoiled: set[str] = set()

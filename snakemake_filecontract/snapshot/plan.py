@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,28 @@ from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.contract.validation import validate_alone
 from snakemake_filecontract.discovery.bindings import Bindings, Signature, signature
 from snakemake_filecontract.discovery.manifest import Manifest, Record
+from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal, quote, refuses
-from snakemake_filecontract.reading.streams import sha256
-from snakemake_filecontract.snapshot import bag
+from snakemake_filecontract.lineage.digests import Digests
+from snakemake_filecontract.snapshot import (
+    bag,
+    changed_rows,
+    disclosure,
+    downloads,
+    staleness,
+    withdrawal,
+)
+from snakemake_filecontract.snapshot.collecting import Collected, collect
 from snakemake_filecontract.snapshot.description import DISCOVERY
-from snakemake_filecontract.snapshot.membership import Membership, expected_paths, with_folders
+from snakemake_filecontract.snapshot.lineage import Lineage, Sources, mismatches
+from snakemake_filecontract.snapshot.membership import (
+    Membership,
+    expected_paths,
+    rows_by_path,
+    with_folders,
+)
 from snakemake_filecontract.snapshot.release import Release
+from snakemake_filecontract.snapshot.workflow import Workflow
 
 _NOT_RESULTS = (".snakemake_timestamp", ".filecontract-")
 _MAKE_OR_EXCLUDE = "Make the missing files, or list each sample with a reason under `exclude`."
@@ -32,12 +48,15 @@ class Extras:
     digests: Mapping[str, str] = field(default_factory=dict)
     """What they were bound to."""
     tables: dict[str, Any] = field(default_factory=dict)
+    columns: tuple[str, ...] = ()
+    """Those of the registry that are needed to verify them."""
 
 
 @dataclass
 class Plan:
     release: Release
     manifest: Manifest | None
+    """As it is published."""
     membership: Membership
     files: dict[str, Path]
     """Where each file lies now, by its path under data/."""
@@ -45,32 +64,37 @@ class Plan:
     signatures: dict[str, Signature]
     """As they were before the files were checked."""
     warnings: list[Finding]
+    lineage: Lineage = field(default_factory=Lineage)
 
 
-def plan(
-    release: Release,
-    manifest_path: Path | None,
-    bindings: Bindings,
-    extras: Extras,
-    rules: Mapping[str, str],
-) -> Plan:
-    """Raises Refusal with every reason. `rules` names the rule that made each output."""
-    manifest = Manifest.read(manifest_path) if manifest_path else None
-    accepted = manifest.accepted if manifest else ()
+@dataclass(frozen=True)
+class Samples:
+    """What discovery has left for a publication."""
+
+    manifest: Manifest
+    policy: Policy
+    bindings: Bindings
+
+    def exclusions(self, release: Release) -> dict[str, str]:
+        """A withdrawn sample's row may be rejected or deleted by now, and then needs none."""
+        gone = {row.sample for row in self.manifest.rejected} | self.bindings.samples.keys()
+        gone = (gone & release.withdraw).difference(self.manifest.samples)
+        return {sample: why for sample, why in release.exclude.items() if sample not in gone}
+
+
+def plan(release: Release, samples: Samples | None, extras: Extras, workflow: Workflow) -> Plan:
+    """Raises Refusal with every reason."""
+    accepted = samples.manifest.accepted if samples else ()
     records = [record for record in accepted if record.sample not in release.exclude]
-    expected = expected_paths(records, release.per_sample)
-    declared = dict.fromkeys(
-        (*(path for paths in expected.values() for path in paths), *release.shared)
-    )
+    rows_of = rows_by_path(records, release.per_sample, release.per_group)
     findings: list[Finding] = []
-    members = {path: list(_members(path, findings)) for path in declared}
-    results = {name: Path(name) for names_ in members.values() for name in names_}
-    own = {**extras.files, **({DISCOVERY: manifest_path} if manifest_path else {})}
-    shared = sorted(
-        {name for path in release.shared for name in members[path]} | extras.files.keys()
-    )
+    members = {path: list(_members(path, findings)) for path in {*rows_of, *release.shared}}
+    findings.sort(key=lambda finding: finding.path)
+    results = {name: Path(name) for name in sorted(chain(*members.values()))}
+    shared = {name for path in release.shared for name in members[path]} | extras.files.keys()
+    exclusions = samples.exclusions(release) if samples else {}
     membership = Membership.derive(
-        accepted, release.per_sample, release.exclude, results, {*shared}
+        accepted, release.per_sample, exclusions, results, shared, per_group=release.per_group
     )
     findings += membership.differences(str(release.path), _MAKE_OR_EXCLUDE)
     if accepted and not records:
@@ -82,14 +106,45 @@ def plan(
         findings.append(
             Finding("FILE_MISSING", path, "a reference", "nothing", "Correct the path.")
         )
-    findings += _bad_names(results, own)
-    findings += _stale(records, expected, bindings)
-    files = results | own
+    findings += _bad_names(results, [*extras.files, *([DISCOVERY] if samples else [])])
+    files = results | dict(extras.files)
     signatures = {name: signature(path) for name, path in files.items()}
-    findings += _judge(list(results), rules)
+
+    rules = {os.path.normpath(o): job.rule for job in workflow.jobs for o in job.outputs}
+    rules |= {os.path.normpath(output): rule for output, rule in workflow.rules.items()}
+    collected = collect(list(results), [s.path for r in accepted for s in r.files], rules)
+    findings += staleness.against_records(collected)
+    findings += staleness.against_references(collected, release.references)
+    findings += workflow.findings
+    if samples:
+        findings += _of_samples(release, samples, collected, workflow, sorted(shared))
+    findings += _check(list(results), rules | collected.rules())
+    manifest = disclosure.published(samples.manifest, release, extras.columns) if samples else None
     if refuses(findings):
         raise Refusal(*findings)
-    return Plan(release, manifest, membership, files, shared, signatures, findings)
+    lineage = collected.lineage
+    return Plan(release, manifest, membership, files, sorted(shared), signatures, findings, lineage)
+
+
+def _of_samples(
+    release: Release, samples: Samples, collected: Collected, workflow: Workflow, shared: list[str]
+) -> Iterator[Finding]:
+    lineage, manifest, bindings = collected.lineage, samples.manifest, samples.bindings
+    records = [record for record in manifest.accepted if record.sample not in release.exclude]
+    rows_of = rows_by_path(records, release.per_sample, release.per_group)
+    expected = expected_paths(records, release.per_sample, release.per_group)
+    sources = Sources(lineage, manifest.accepted)
+    yield from _changed_sources(records, bindings, collected.tracer.digests)
+    remedy = "Correct the rule's inputs or the registry, and rebuild it with -f."
+    yield from mismatches(lineage, manifest.accepted, expected, remedy)
+    yield from staleness.against_sources(collected, sources, records, rows_of, bindings)
+    yield from downloads.findings(collected, records, expected)
+    lineage.changed_rows.extend(changed_rows.find(collected, sources, records, rows_of, bindings))
+    yield from changed_rows.findings(collected, samples.policy, bindings)
+    if release.exclude:
+        traces = withdrawal.Traces(release, manifest, samples.policy, bindings)
+        yield from withdrawal.findings(collected, release, traces, workflow.jobs, shared)
+        yield from disclosure.published_sheets(manifest, release, lineage.files)
 
 
 def _members(path: str, findings: list[Finding]) -> Iterator[str]:
@@ -128,51 +183,36 @@ def _bad_names(results: Iterable[str], own: Iterable[str]) -> Iterator[Finding]:
         yield Finding("BAD_FILE_NAME", name, expected, quote(name), "Rename the file.")
 
 
-def _stale(
-    records: Iterable[Record], expected: Mapping[str, list[str]], bindings: Bindings
+def _changed_sources(
+    records: Iterable[Record], bindings: Bindings, digests: Digests
 ) -> Iterator[Finding]:
-    sources = {source.path: source.sha256 for record in records for source in record.files}
+    """One that is gone has gone to an archive: discovery has said so, and its digest stands."""
+    bound = {source.path: source for record in records for source in record.files}
 
     def digest_of(path: str) -> str | None:
         known = bindings.unchanged(path, signature(path))
-        return known.sha256 if known else sha256(Path(path)) if os.path.isfile(path) else None
+        return known.sha256 if known else digests.content(digests.store.name(path)).sha256
 
-    sizes = [os.path.getsize(path) if os.path.exists(path) else 0 for path in sources]
-    digests = progress.map_files(digest_of, list(sources), sizes, "sources")
-    for (path, bound), digest in zip(sources.items(), digests, strict=True):
-        if digest != bound:
-            found = f"now {digest}" if digest else "the file is gone"
+    paths = list(filter(os.path.exists, bound))
+    found = progress.map_files(digest_of, paths, [bound[path].bytes for path in paths], "sources")
+    for path, digest in zip(paths, found, strict=True):
+        if digest != bound[path].sha256:
+            expected = f"the source that was bound, {bound[path].sha256}"
             remedy = "Run the workflow again: it binds the new bytes and rebuilds their results."
-            yield Finding(
-                "STALE_RESULT", path, f"the source that was bound, {bound}", found, remedy
-            )
-    for sample, paths in expected.items():
-        since = max(
-            (
-                b.since
-                for a, b in pairwise(bindings.samples.get(sample, ()))
-                if a.sources != b.sources
-            ),
-            default=0,
-        )
-        for path in (path for path in paths if path not in sources and os.path.exists(path)):
-            if durable.modified_ns(Path(path)) < since:
-                expected_ = f"a result that is newer than the sources of {quote(sample)}"
-                remedy = "Rebuild it with -f. If you know that it is current, touch it."
-                yield Finding("STALE_RESULT", path, expected_, "they have changed since", remedy)
+            yield Finding("STALE_RESULT", path, expected, digest or "it cannot be read", remedy)
 
 
-def _judge(results: list[str], rules: Mapping[str, str]) -> list[Finding]:
+def _check(results: list[str], rules: Mapping[str, str]) -> list[Finding]:
     workdir = Path.cwd()
     contract = Contract.find(workdir)
     # A folder has checks of its own, such as for its members.
     folders = {folder for name in results for folder in with_folders(name)}.difference(results)
     paths = [*results, *(f for f in sorted(folders) if contract.terms(f, rules.get(f)).checks)]
 
-    def judge(name: str) -> list[Finding]:
+    def check_one(name: str) -> list[Finding]:
         return validate_alone(
             Candidate(Path(name), name, workdir), contract.terms_within(name, rules)
         )
 
-    verdicts = progress.map_files(judge, paths, list(map(os.path.getsize, paths)), "checking")
+    verdicts = progress.map_files(check_one, paths, list(map(os.path.getsize, paths)), "checking")
     return [finding for verdict in verdicts for finding in verdict]

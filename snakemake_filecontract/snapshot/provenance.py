@@ -1,5 +1,6 @@
 """What a snapshot records of how it was made: chosen facts, no environment, no secrets."""
 
+import os
 import platform
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,13 +15,17 @@ from snakemake_filecontract.reading.streams import sha256
 
 
 def gather(code: Path, config: Mapping[str, Any], references: Sequence[str]) -> dict[str, Any]:
-    """`code` is a folder of the workflow's repository; `config` is already without secrets."""
+    """`code` is the Snakefile, or a folder of its repository; `config` is without secrets."""
+    is_file = code.is_file()
+    is_here = code.is_relative_to(Path.cwd())
+    name = os.path.relpath(code) if is_here else code.name
     paths = (path for top in map(Path, references) for path in (top, *sorted(top.rglob("*"))))
     files = [path for path in paths if path.is_file()]
     digests = progress.map_files(sha256, files, [f.stat().st_size for f in files], "references")
     return {
         "published_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "code": _revision(code),
+        "code": _revision(code.parent if is_file else code),
+        "snakefile": {"path": name, "sha256": sha256(code)} if is_file else None,
         "config": config,
         "software": {"filecontract": __version__, "python": platform.python_version()}
         | dict(versions("snakemake", "duckdb")),

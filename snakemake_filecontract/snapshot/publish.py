@@ -1,17 +1,19 @@
 """Building a snapshot in scratch, verifying it, and renaming it into place."""
 
+import hashlib
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from snakemake_filecontract import durable, progress
+from snakemake_filecontract import durable, progress, stored
 from snakemake_filecontract.discovery.bindings import signature
+from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
 from snakemake_filecontract.reading.streams import sha256
-from snakemake_filecontract.snapshot import bag, provenance, workspace
-from snakemake_filecontract.snapshot.description import Description
+from snakemake_filecontract.snapshot import bag, crate, provenance, workspace
+from snakemake_filecontract.snapshot.description import DISCOVERY, Description
 from snakemake_filecontract.snapshot.difference import Changes
 from snakemake_filecontract.snapshot.plan import Extras, Plan
 from snakemake_filecontract.snapshot.verify import Verification, verify
@@ -43,8 +45,15 @@ def publish(plan: Plan, extras: Extras, code: Path, config: Mapping[str, Any]) -
             return data / name
 
         digests = _digests(plan, extras, copy)
+        if plan.manifest:
+            durable.write(data / DISCOVERY, stored.to_bytes(plan.manifest.to_json()))
         facts = provenance.gather(code, config, plan.release.references)
-        bag.seal(folder, plan.release.run_id, digests, _describe(plan, extras, facts).to_bytes())
+        description = _describe(plan, extras, facts)
+        tags = {
+            bag.DESCRIPTION: description.to_bytes(),
+            bag.CRATE: crate.to_bytes(description, digests, plan.release.license),
+        }
+        bag.seal(folder, plan.release.run_id, digests, tags)
         built = verify(folder, plan.release.run_id)
         if built.findings:
             raise Refusal(*built.findings)
@@ -72,6 +81,8 @@ def _digests(plan: Plan, extras: Extras, locate: Callable[[str], Path]) -> dict[
     ]
     if changed:
         raise Refusal(*changed)
+    if plan.manifest:
+        digests[DISCOVERY] = hashlib.sha256(stored.to_bytes(plan.manifest.to_json())).hexdigest()
     return digests
 
 
@@ -86,17 +97,20 @@ def _describe(plan: Plan, extras: Extras, facts: dict[str, Any]) -> Description:
         per_sample=list(release.per_sample),
         shared=plan.shared,
         sources=[
-            {"sample": record.sample, "unit": record.unit, **vars(source)}
+            {"sample": record.sample, "unit": record.unit, **source.to_json()}
             for record in accepted
             for source in record.files
         ],
         accepted=sorted(membership.accepted),
         published=sorted(membership.published),
         complete=sorted(membership.complete),
-        exclusions=dict(release.exclude),
+        exclusions={s: why for s, why in release.exclude.items() if s in membership.excluded},
         rejected=[{"sample": row.sample, "line": row.line, "code": row.code} for row in rejected],
         tables=extras.tables,
         provenance=facts,
+        per_group=list(release.per_group),
+        withdrawn=sorted(release.withdraw & membership.excluded),
+        lineage=plan.lineage,
     )
 
 
@@ -108,11 +122,13 @@ def _same_as_published(plan: Plan, digests: Mapping[str, str]) -> Verification:
         found = "something there that does not verify"
         taken = Finding("RUN_ID_TAKEN", str(final), expected, found, _NEW_RUN_ID)
         raise Refusal(taken, *existing.findings)
+    if existing.description.lineage is None and _decide_alike(existing.manifest, plan.manifest):
+        digests = {**digests, DISCOVERY: existing.files[DISCOVERY]}
     changes = vars(Changes.between(existing.files, digests))
     reasons = [f"{kind}: {listed(names)}" for kind, names in changes.items() if names]
     if existing.description.version != plan.release.version:
         reasons.append(f"it has version {quote(existing.description.version)}")
-    if existing.description.exclusions.keys() != plan.release.exclude.keys():
+    if existing.description.exclusions.keys() != plan.membership.excluded:
         reasons.append("it has other exclusions")
     if reasons:
         raise Refusal(
@@ -121,3 +137,13 @@ def _same_as_published(plan: Plan, digests: Mapping[str, str]) -> Verification:
     # Its publisher may have been killed right after the rename.
     durable.sync(final.parent)
     return existing
+
+
+def _decide_alike(first: Manifest | None, second: Manifest | None) -> bool:
+    """Since version 1, findings have been reworded, and a policy has more to its digest."""
+
+    def decision(manifest: Manifest) -> object:
+        rejected = [(row.line, row.code, row.columns) for row in manifest.rejected]
+        return manifest.registry, manifest.accepted, rejected
+
+    return first is not None and second is not None and decision(first) == decision(second)

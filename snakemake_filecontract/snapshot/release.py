@@ -13,18 +13,23 @@ from snakemake_filecontract.reading.options import InvalidOption, as_list
 
 _TEXT = {"description": "text that is not blank", "type": "string", "pattern": r"\S"}
 _PATHS = {"type": ["array", "string", "null"], "items": _TEXT}
+_REASONS = {
+    "type": ["object", "null"],
+    "propertyNames": {"type": "string"},
+    "additionalProperties": _TEXT | {"description": "the reason for leaving it out"},
+}
 OPTIONS: dict[str, Any] = {
     "run_id": _TEXT,
     "version": _TEXT,
     "root": _TEXT,
     "per_sample": _PATHS,
+    "per_group": _PATHS,
     "shared": _PATHS,
     "references": _PATHS,
-    "exclude": {
-        "type": ["object", "null"],
-        "propertyNames": {"type": "string"},
-        "additionalProperties": _TEXT | {"description": "the reason for the exclusion"},
-    },
+    "exclude": _REASONS,
+    "withdraw": _REASONS,
+    "columns": {"type": ["array", "string"], "items": _TEXT},
+    "license": _TEXT,
     "config_keys": {"type": "array", "items": _TEXT},
 }
 
@@ -38,7 +43,12 @@ class Release:
     shared: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
     exclude: Mapping[str, str] = field(default_factory=dict)
+    """Every sample that is left out, with the reason: the withdrawn ones too."""
     config_keys: tuple[str, ...] | None = None
+    per_group: tuple[str, ...] = ()
+    withdraw: frozenset[str] = frozenset()
+    columns: tuple[str, ...] | None = None
+    license: str | None = None
 
     @property
     def path(self) -> Path:
@@ -55,8 +65,12 @@ class Release:
             tuple(_published(options, "per_sample", root)),
             tuple(_published(options, "shared", root)),
             tuple(as_list(options.get("references"))),
-            dict(options.get("exclude") or {}),
+            {**(options.get("exclude") or {}), **(options.get("withdraw") or {})},
             tuple(options["config_keys"]) if "config_keys" in options else None,
+            tuple(_published(options, "per_group", root)),
+            frozenset(options.get("withdraw") or ()),
+            tuple(as_list(options["columns"])) if "columns" in options else None,
+            options.get("license"),
         )
 
 
@@ -78,8 +92,9 @@ def _published(options: Mapping[str, Any], key: str, root: Path) -> Iterator[str
             expected, remedy = f"a path that does not hold {root}", "Name the files in it."
         elif "*" in path and not os.path.lexists(path):
             expected, remedy = "a path without *", "Name each file: a listing admits strays."
-        elif key == "per_sample" and not wildcards_in(path):
-            expected, remedy = "a pattern with {sample}", "List a single file under `shared`."
+        elif key != "shared" and not wildcards_in(path):
+            example = "{sample}" if key == "per_sample" else "a column such as {patient}"
+            expected, remedy = f"a pattern with {example}", "List a single file under `shared`."
         elif key == "shared" and wildcards_in(path):
             expected, remedy = "a path without wildcards", "List a pattern under `per_sample`."
         else:

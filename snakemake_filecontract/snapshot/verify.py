@@ -3,16 +3,17 @@
 import os
 import stat
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from snakemake_filecontract import durable, progress, stored
+from snakemake_filecontract import durable, progress
 from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error, listed, quote
 from snakemake_filecontract.reading.streams import sha256
 from snakemake_filecontract.snapshot import bag
 from snakemake_filecontract.snapshot.description import DISCOVERY, Description
-from snakemake_filecontract.snapshot.membership import Membership
+from snakemake_filecontract.snapshot.lineage import broken_links, mismatches
+from snakemake_filecontract.snapshot.membership import Membership, expected_paths
 
 _RESTORE = "Restore the snapshot from a good copy, or publish again under a new run id."
 _DATA = f"{bag.PAYLOAD}/"
@@ -38,7 +39,7 @@ class Verification:
     def add(self, code: str, name: str, expected: str, found: str) -> None:
         self.findings.append(Finding(code, str(self.path / name), expected, found, _RESTORE))
 
-    def receipt(self) -> dict[str, object]:
+    def summary(self) -> dict[str, object]:
         return {
             "format_version": 1,
             "run_id": self.description and self.description.run_id,
@@ -68,6 +69,7 @@ def verify(path: Path, run_id: str | None = None, digest: str | None = None) -> 
         damaged = _check_files(result, sizes, listing)
         if result.description:
             _check_membership(result, result.description, sizes, damaged)
+            _check_lineage(result, result.description)
         if digest and digest.lower() != result.digest:
             result.add("DIGEST_MISMATCH", "", f"the snapshot {digest}", result.digest or "none")
     except Refusal as refusal:
@@ -101,6 +103,8 @@ def _read_description(result: Verification, sizes: Mapping[str, int]) -> None:
 def _listing(result: Verification, sizes: Mapping[str, int], run_id: str) -> dict[str, str | None]:
     """Every file that must be there, with the digest that it must have."""
     listing: dict[str, str | None] = dict.fromkeys((bag.TAG_MANIFEST, *bag.TAG_FILES))
+    if result.description and result.description.lineage:
+        listing[bag.CRATE] = None
     marker = bag.read_marker(result.path) if bag.MARKER in sizes else None
     if marker is None:
         found = "a damaged one" if bag.MARKER in sizes else "none"
@@ -120,7 +124,7 @@ def _listing(result: Verification, sizes: Mapping[str, int], run_id: str) -> dic
         for entry in bag.read_manifest(result.path / name, inside) if name in sizes else ():
             if isinstance(entry, Finding):
                 result.findings.append(entry)
-            elif inside or entry[0] in bag.TAG_FILES:
+            elif inside or entry[0] in (*bag.TAG_FILES, bag.CRATE):
                 listing[entry[0]] = entry[1]
     if marker:
         listing[bag.TAG_MANIFEST] = result.digest = marker[1]
@@ -164,7 +168,7 @@ def _check_membership(
     present = {name.removeprefix(_DATA) for name in sizes if name.startswith(_DATA)}
     reported = {finding.path for finding in result.findings}
     declared = set(description.shared)
-    if description.accepted or description.per_sample:
+    if description.accepted or description.per_sample or description.per_group:
         declared.add(DISCOVERY)
         if DISCOVERY in present:
             result.manifest = Manifest.read(result.path / bag.PAYLOAD / DISCOVERY)
@@ -175,6 +179,7 @@ def _check_membership(
         present,
         declared,
         {name.removeprefix(_DATA) for name in damaged},
+        description.per_group,
     )
     lacking = {path for paths in membership.lacking.values() for path in paths} | declared - present
     for code, names, expected, found in (
@@ -195,11 +200,19 @@ def _check_membership(
             result.add("MEMBERSHIP_MISMATCH", bag.DESCRIPTION, expected, found)
 
 
-def receipt_is_current(receipt: Path, settings: str) -> bool:
-    """Whether a receipt is for these settings, and its snapshot is still there."""
-    try:
-        data = stored.read(receipt, "receipt", 1)
-        marker = bag.read_marker(Path(data["path"]))
-        return data["settings"] == settings and marker == (data["run_id"], data["digest"])
-    except (OSError, Refusal, KeyError, TypeError):
-        return False
+def _check_lineage(result: Verification, description: Description) -> None:
+    if (lineage := description.lineage) is None:
+        return
+    for path, found in broken_links(lineage, result.files):
+        result.add("LINEAGE_MISMATCH", _DATA + path, "the bytes that its job made", found)
+    accepted = result.manifest.accepted if result.manifest else ()
+    records = [record for record in accepted if record.sample not in description.exclusions]
+    expected = expected_paths(records, description.per_sample, description.per_group)
+    for path, names in lineage.within(
+        path for paths in expected.values() for path in paths
+    ).items():
+        if path in result.files and not names:
+            result.add("LINEAGE_MISMATCH", _DATA + path, "an entry in the lineage", "none")
+    for finding in mismatches(lineage, accepted, expected, _RESTORE):
+        place = result.path / bag.PAYLOAD / finding.path
+        result.findings.append(replace(finding, path=str(place)))

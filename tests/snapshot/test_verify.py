@@ -62,7 +62,7 @@ DAMAGES = {
     "pipe": (lambda f: os.mkfifo(f / "data/pipe"), {"UNSAFE_PATH"}),
     "link": (link_to_an_equal_file, {"UNSAFE_PATH", "FILE_MISSING"}),
     "path outside": (list_a_path_outside, {"UNSAFE_PATH"}),
-    "newer": (lambda f: edit_json(f / "snapshot.json", format_version=2), {"FORMAT_TOO_NEW"}),
+    "newer": (lambda f: edit_json(f / "snapshot.json", format_version=3), {"FORMAT_TOO_NEW"}),
     "hidden sample": (hide_beta, {"MEMBERSHIP_MISMATCH", "FILE_MISSING"}),
     "smuggled sample": (smuggle("gamma.count"), {"MEMBERSHIP_MISMATCH"}),
     "smuggled file": (smuggle("notes"), {"FILE_UNLISTED"}),
@@ -107,7 +107,7 @@ def test_a_copy_verifies_under_its_run_id_alone(folder, here):
 
 def test_only_a_pinned_digest_shows_a_consistent_forgery(folder):
     digest = fc.verify(folder).digest
-    append(folder / "data/out/summary.tsv", "x")
+    edit_json(folder / "snapshot.json", version="2")
     reseal(folder)
     assert fc.verify(folder).ok
     assert [finding.code for finding in fc.verify(folder, digest).findings] == ["DIGEST_MISMATCH"]

@@ -49,7 +49,7 @@ def test_manifest_snapshot_tables_parity_and_report(stored):
         "south.example",
     ]
     assert len(Bindings.load(Path("artifacts/discovery/bindings.json")).files) == 8
-    _, digest = steps.read_receipt(Path("artifacts/publish/r1/receipt.json"))
+    _, digest = steps.read_publication(Path("artifacts/publish/r1/receipt.json"))
     assert fc.open_snapshot("publish", "r1", digest).arrow("seo").num_rows == 222
     assert stored.json("verify-parity", "artifacts/parity/r1/seo.parity.json")["rows"] == 222
     assert stored.json("verify-report", "reports/r1")["figures"] == 4

@@ -1,7 +1,9 @@
 from pathlib import Path
 
+from snakemake_filecontract.host.metadata import recorded_rules
 from snakemake_filecontract.release import steps
 from snakemake_filecontract.release.config import Config
+from snakemake_filecontract.snapshot.workflow import Workflow
 
 options = dict(snakemake.params.items())
 state = Path(options.pop("bindings", steps.WRAPPER_BINDINGS))
@@ -12,7 +14,8 @@ with steps.job(snakemake.log) as findings:
     discovery = {"discovery": {"registry": manifest}} if manifest else {}
     config = Config.parse({"publish": options, **discovery})
     recorded = steps.recorded_config(config, snakemake.config)
-    manifest = Path(manifest) if manifest else None
-    publication = steps.publish_release(config, manifest, state, Path.cwd(), recorded)
+    workflow = Workflow(recorded_rules(Path.cwd()))
+    discovered = (Path(manifest), state) if manifest else None
+    publication = steps.publish_release(config, workflow, Path.cwd(), recorded, discovered)
     findings += publication.warnings
-    steps.write_receipt(Path(snakemake.output[0]), config, publication)
+    steps.write_publication(Path(snakemake.output[0]), config, publication)

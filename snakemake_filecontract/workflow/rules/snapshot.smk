@@ -1,5 +1,5 @@
 rule publish:
-    """Publish the snapshot. Only a receipt is declared, since Snakemake deletes outputs."""
+    """Publish the snapshot. The output only names it, since Snakemake deletes outputs."""
     input:
         manifest=[str(CONFIG.manifest)] if CONFIG.policy else [],
         per_sample=lambda wildcards: MODULE.per_sample(checkpoints),
@@ -13,7 +13,7 @@ rule publish:
     params:
         config=CONFIG.data,
         recorded=MODULE.recorded_config,
-        code=MODULE.code_folder,
+        code=MODULE.snakefile,
     script:
         "../scripts/publish.py"
 

@@ -5,5 +5,5 @@ from snakemake_filecontract.release.config import Config
 
 with steps.job(snakemake.log):
     config = Config.parse(snakemake.params.config)
-    snapshot, digest = steps.read_receipt(Path(snakemake.input.receipt))
+    snapshot, digest = steps.read_publication(Path(snakemake.input.receipt))
     tables.write_parity(Path(snakemake.output.receipt), config, snapshot, digest)

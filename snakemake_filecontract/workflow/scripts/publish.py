@@ -5,8 +5,7 @@ from snakemake_filecontract.release.config import Config
 
 with steps.job(snakemake.log) as findings:
     config = Config.parse(snakemake.params.config)
-    manifest = config.manifest if config.policy else None
     code, recorded = Path(snakemake.params.code), snakemake.params.recorded
-    publication = steps.publish_release(config, manifest, config.bindings, code, recorded)
+    publication = steps.publish_release(config, steps.read_workflow(config), code, recorded)
     findings += publication.warnings
-    steps.write_receipt(Path(snakemake.output.receipt), config, publication)
+    steps.write_publication(Path(snakemake.output.receipt), config, publication)

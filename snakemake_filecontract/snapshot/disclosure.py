@@ -1,0 +1,69 @@
+"""What a snapshot tells of the registry."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from snakemake_filecontract.discovery.manifest import Manifest, Record, Rejection
+from snakemake_filecontract.discovery.projection import column_named
+from snakemake_filecontract.discovery.sources import SourceIndex
+from snakemake_filecontract.findings import Finding, listed
+from snakemake_filecontract.lineage.redaction import REDACTED, without_url_secrets
+from snakemake_filecontract.patterns import wildcards_in
+from snakemake_filecontract.reading.table import folded
+from snakemake_filecontract.snapshot.release import Release
+
+
+def published(manifest: Manifest, release: Release, needed: Collection[str] = ()) -> Manifest:
+    """Without the withdrawn samples' cells, and with only the chosen and the `needed` columns."""
+    chosen = _chosen(manifest, release, needed)
+
+    def cells(given: Mapping[str, str]) -> dict[str, str]:
+        return {name: cell for name, cell in given.items() if chosen is None or name in chosen}
+
+    def accepted(record: Record) -> Record:
+        if record.sample in release.withdraw:
+            return Record(record.sample, "", record.line, {}, ())
+        remote = tuple(replace(s, location=without_url_secrets(s.location)) for s in record.remote)
+        columns = cells({**record.columns, **{s.column: s.location for s in remote}})
+        groups = tuple(map(cells, record.groups))
+        return replace(record, columns=columns, remote=remote, groups=groups)
+
+    def rejected(row: Rejection) -> Rejection:
+        if chosen is None and not release.withdraw:
+            return replace(row, columns={n: without_url_secrets(c) for n, c in row.columns.items()})
+        # A finding may quote any cell, also of another row.
+        blank = (replace(f, expected=REDACTED, found=REDACTED, remedy="") for f in row.findings)
+        if row.sample in release.withdraw:
+            return Rejection(row.sample, "", row.line, {}, tuple(blank))
+        return replace(row, columns=cells(row.columns), findings=tuple(blank))
+
+    return replace(
+        manifest,
+        accepted=list(map(accepted, manifest.accepted)),
+        rejected=list(map(rejected, manifest.rejected)),
+    )
+
+
+def _chosen(manifest: Manifest, release: Release, needed: Collection[str]) -> set[str] | None:
+    if release.columns is None or not manifest.accepted:
+        return None
+    names = tuple(manifest.accepted[0].columns)
+    patterns = (*release.per_sample, *release.per_group)
+    wildcards = (name for pattern in patterns for name in wildcards_in(pattern))
+    # Verification needs these to work out which files each sample must have.
+    always = {folded(name) for name in (manifest.policy["id"], *wildcards, *needed)}
+    asked = {column_named(name, names, "publish.columns") for name in release.columns}
+    return asked | {name for name in names if folded(name) in always}
+
+
+def published_sheets(
+    manifest: Manifest, release: Release, results: Collection[str]
+) -> Iterator[Finding]:
+    """A sheet among the results would tell all that the manifest has been cleared of."""
+    sheets = SourceIndex(sheet["path"] for sheet in (manifest.registry, *manifest.joined))
+    named = [*manifest.samples, *(row.sample for row in manifest.rejected)]
+    samples = sorted(release.withdraw.intersection(named))
+    for name in filter(sheets.find, results) if samples else ():
+        expected, found = "no cell of a withdrawn sample", f"the rows of {listed(samples)}"
+        remedy = "Take the sheet out of `shared`: discovery.json has the other rows."
+        yield Finding("WITHDRAWN_SAMPLE_USED", name, expected, found, remedy)

@@ -1,0 +1,129 @@
+"""Whether each result is what its record says, and was made from today's inputs and settings."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from snakemake_filecontract import durable
+from snakemake_filecontract.discovery.bindings import Bindings, SampleState
+from snakemake_filecontract.discovery.manifest import Record
+from snakemake_filecontract.discovery.projection import by_sample
+from snakemake_filecontract.discovery.sources import SourceIndex
+from snakemake_filecontract.findings import Finding, listed, quote
+from snakemake_filecontract.lineage.record import Role
+from snakemake_filecontract.lineage.tracing import Kind, Reason
+from snakemake_filecontract.snapshot.collecting import Collected
+from snakemake_filecontract.snapshot.lineage import GAP, Sources, State
+
+_SHOWN = 10
+_RUN_AGAIN = "Run the workflow again, with the plugin. If Snakemake finds nothing to do, add"
+_BY_KIND = {
+    Kind.PENDING: ("RESULT_PENDING", "the result of a job that succeeded"),
+    Kind.MODIFIED: ("RESULT_MODIFIED", "the bytes that its job made"),
+}
+
+
+def against_records(collected: Collected) -> Iterator[Finding]:
+    """One finding for each first cause, however many results it has reached."""
+    tracer = collected.tracer
+    reached: dict[Reason, list[str]] = {}
+    uncertain = []
+    for name, recorded_as in collected.names.items():
+        for reason in tracer.causes(recorded_as):
+            reached.setdefault(reason, []).append(name)
+        if tracer.verdict(recorded_as).is_uncertain:
+            uncertain.append(name)
+    for reason, names in reached.items():
+        code, expected = _BY_KIND.get(reason.kind, ("STALE_RESULT", "a result of today's inputs"))
+        more = f"\nthat also concerns {listed(names[1:], _SHOWN)}" if names[1:] else ""
+        yield Finding(code, names[0], expected, reason.text + more, _remedy(reason))
+    if uncertain:
+        found = f"no digest to compare for {listed(uncertain, _SHOWN)}, or for one of its inputs"
+        remedy = "Rebuild it to be sure: a file was touched before it was ever hashed."
+        about = uncertain[0], "digests of all that it was made from", found, remedy
+        yield Finding("NOT_CHECKED", *about, severity="warning")
+
+
+def _remedy(reason: Reason) -> str:
+    if reason.kind is Kind.PENDING:
+        return "Run the workflow until that job succeeds. `filecontract status` says why it failed."
+    if reason.kind is Kind.MODIFIED:
+        accept = f"filecontract accept {reason.path}"
+        return f"Rebuild it with the plugin and -f, or publish it as edited after `{accept}`."
+    return f"{_RUN_AGAIN} `--storage-filecontract-rerun content`."
+
+
+def against_references(collected: Collected, references: Sequence[str]) -> Iterator[Finding]:
+    """The provenance is about to name today's bytes, also of one that is declared ancient()."""
+    named, used = SourceIndex(references), set()
+    for job in collected.records.values():
+        for read in job.inputs:
+            used.add(reference := named.find(read.path))
+            is_claimed = read.role is Role.ANCIENT and reference
+            if is_claimed and collected.tracer.is_unchanged(read) is False:
+                place, rule = job.outputs[0].path, job.method.rule
+                expected, remedy = "a result of today's references", f"{_RUN_AGAIN} `-R {rule}`."
+                found = f"{read.path} has changed since it was made"
+                yield Finding("STALE_RESULT", place, expected, found, remedy, rule=rule)
+    lineage = collected.lineage
+    files = [*lineage.files.values(), *(f for job in lineage.jobs.values() for f in job.inputs)]
+    is_whole = lineage.jobs and not any(file.is_gap for file in files)
+    read_folders = SourceIndex(file.path for file in files if os.path.isdir(file.path))
+    for path in references if is_whole else ():
+        if path not in used and not read_folders.find(path):
+            expected, found = "a reference that a job has declared", "none did, of those recorded"
+            remedy = "Declare it as an input of the rule that reads it, or correct `references`."
+            yield Finding("NOT_CHECKED", path, expected, found, remedy, severity="warning")
+
+
+def against_sources(
+    collected: Collected,
+    sources: Sources,
+    records: Sequence[Record],
+    rows_of: Mapping[str, Sequence[Record]],
+    bindings: Bindings,
+) -> Iterator[Finding]:
+    """What no record shows: a source that a job did not declare, or that has been added since.
+
+    `rows_of` has the rows that each path of a sample or a group is for.
+    """
+    samples, undeclared = by_sample(records), []
+    for path, names in collected.lineage.within(rows_of).items():
+        if not names or (file := collected.lineage.files[names[0]]).state is State.SOURCE:
+            continue
+        behind = sources.behind(file)
+        if file.job and not behind and any(row.files for row in rows_of[path]):
+            undeclared.append(path)
+        made_at = collected.made_at(names[0]) if file.job else durable.modified_ns(Path(path))
+        for sample, rows in by_sample(rows_of[path]).items():
+            then = bindings.state_at(sample, made_at)
+            is_whole = len(rows) == len(samples[sample])
+            is_traced = not behind.isdisjoint(sources.of_sample[sample]) and GAP not in behind
+            if then and (found := _changes(then, rows, is_whole, behind if is_traced else None)):
+                expected = f"a result of the sources that {quote(sample)} has now"
+                remedy = "Rebuild it with -f."
+                remedy += "" if file.job else " If you know that it is current, touch it."
+                yield Finding("STALE_RESULT", path, expected, found, remedy)
+    if undeclared:
+        found = f"none among the declared inputs of {listed(undeclared, _SHOWN)}"
+        remedy = "Declare the sample's files as inputs of the rule that reads them."
+        about = undeclared[0], "a lineage that leads to the sample's sources", found, remedy
+        yield Finding("NOT_CHECKED", *about, severity="warning")
+
+
+def _changes(
+    then: SampleState, rows: Sequence[Record], is_whole: bool, behind: frozenset[str] | None
+) -> str | None:
+    """How these rows' sources differ from those that their sample had. A moved file is the same."""
+    before = {digest or place for place, digest in then.sources.items()}
+    now = {digest or place: place for place, digest in SampleState.of(rows, 0).sources.items()}
+    new = {key: place for key, place in now.items() if key not in before}
+    if behind is not None:  # The record vouches for those that it names.
+        new = {key: place for key, place in new.items() if place not in then.sources}
+        new = new if behind.isdisjoint(new) else {}
+    if new:
+        return f"it is older than {listed(list(new.values()), _SHOWN)}, as now registered"
+    gone = [place for place, digest in then.sources.items() if (digest or place) not in now]
+    if gone and is_whole and behind is None:
+        return f"it was made while the sample also had {listed(gone, _SHOWN)}"
+    return None
