@@ -16,6 +16,7 @@ from snakemake_filecontract.cli import (
     doctor,
     history,
     init,
+    listing,
     parity,
     publish,
     recover,
@@ -34,7 +35,7 @@ COMMANDS = [
     module.COMMAND
     for module in (
         *(init, check, status, why, history),
-        *(recover, discover, publish, verify, diff),
+        *(recover, discover, publish, verify, diff, listing),
         *(parity, verify_parity, verify_report, audit, doctor, schema),
     )
 ]
