@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from snakemake.io import get_flag_value
+from snakemake.persistence import RECORD_FORMAT_VERSION
 from snakemake.settings.types import DeploymentMethod
 
 from snakemake_filecontract.host.job_code import Code, code_of
@@ -61,8 +62,10 @@ def settings_of(job: Any) -> JobSettings:
 
 def _metadata(job: Any) -> dict[str, Any]:
     """Snakemake caches these, and needs them itself when the job ends."""
-    persistence = job.dag.workflow.persistence
+    persistence, settings = job.dag.workflow.persistence, job.dag.workflow.workflow_settings
     return {
+        "record_format_version": RECORD_FORMAT_VERSION,
+        "has_database_url": bool(getattr(settings, "persistence_backend_db_url", None)),
         "code": persistence._code(job.rule),
         "params": persistence._params(job),
         "input": list(map(_text, persistence._input(job))),

@@ -75,7 +75,8 @@ class Digests:
         }
         yield
         for name, before in listings.items():
-            if before is None or before.size <= SMALL:
+            # A small file is read again. An empty one has nothing but its signature to know it by.
+            if before is None or 0 < before.size <= SMALL:
                 continue
             after = listing_of(self.store.absolute(name))
             # On NFS, the first look may still have shown the file that this one replaced.
@@ -83,6 +84,10 @@ class Digests:
             if after and is_same_file and after.size == before.size:
                 with suppress(OSError):
                     self.store.append(name, [("touched", (before.signature, after.signature))])
+
+    def is_untouched(self, name: str, recorded: Content, now: Content) -> bool:
+        """Whether it is the very file that was recorded, touched at most by Snakemake."""
+        return now.signature in self._signatures(name, recorded)
 
     def is_same(self, name: str, recorded: Content, now: Content) -> bool | None:
         """Whether two contents of a path have the same bytes. None if that cannot be told."""
@@ -92,7 +97,7 @@ class Digests:
             return False
         if recorded.sha256 and now.sha256:
             return recorded.sha256 == now.sha256
-        if now.signature in self._signatures(name, recorded):
+        if self.is_untouched(name, recorded, now):
             return True
         first = self.resolve(name, recorded)
         second = first and self.resolve(name, now)

@@ -105,6 +105,11 @@ def whereabouts(tracer: Tracer, version: Version) -> Path | None:
     return kept if os.path.lexists(kept) else None
 
 
+def is_lost_latest(tracer: Tracer, version: Version) -> bool:
+    """The file was deleted or edited since, and these bytes are gone."""
+    return version is tracer.log(version.path).latest and not whereabouts(tracer, version)
+
+
 def choose(tracer: Tracer, name: str, sha256: str | None) -> Version:
     """The latest version whose digest starts so; or else the latest with other bytes than now."""
     found = tracer.log(name).versions[::-1]
@@ -112,8 +117,7 @@ def choose(tracer: Tracer, name: str, sha256: str | None) -> Version:
     if sha256 is None:
         expected = "an earlier version with other bytes"
         found = [version for version in found if not is_in_place(tracer, version)]
-        if found and not whereabouts(tracer, found[0]) and found[0] is tracer.log(name).latest:
-            found = found[1:]  # The file was deleted or edited, and those bytes are gone.
+        found = [version for version in found if not is_lost_latest(tracer, version)]
     else:
         expected = f"one version whose SHA-256 starts with {quote(sha256)}"
         digests = {v: tracer.digests.resolve(name, v.content) or "" for v in found}

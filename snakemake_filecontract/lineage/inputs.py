@@ -2,15 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
-from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage.digests import SMALL, Digests, folder_digest
 from snakemake_filecontract.lineage.listing import Listing, listing_of, signature_of
 from snakemake_filecontract.lineage.record import Content, Input, JobSettings, Method, Role
 from snakemake_filecontract.lineage.redaction import without_url_secrets
-from snakemake_filecontract.lineage.store import Store
 from snakemake_filecontract.lineage.values import digest
 
 
@@ -34,21 +31,13 @@ def observe(settings: JobSettings, digests: Digests, defer: bool) -> Iterator[Ob
         else:
             listing = listing_of(store.absolute(name))
             content = digests.of_listing(name, listing, defer)
-            marks = _maker(name, store) if content.size == 0 else None
-            yield Observed(Input(name, role, content, marks), None if role is Role.OWN else listing)
+            yield Observed(Input(name, role, content), None if role is Role.OWN else listing)
 
 
 def attempt_of(method: Method, inputs: Iterable[Input]) -> str:
     """Two attempts at a job with the same digest had the same method and the same inputs."""
     contents = [(read.path, read.content.sha256 or read.content.signature) for read in inputs]
     return digest((method.identity, contents))[:32]
-
-
-def _maker(name: str, store: Store) -> str | None:
-    with suppress(Refusal):
-        latest = store.read(name).latest
-        return latest.job if latest else None
-    return None
 
 
 def _holds_products(folder: str, settings: JobSettings, digests: Digests) -> bool:
@@ -60,7 +49,7 @@ def _holds_products(folder: str, settings: JobSettings, digests: Digests) -> boo
 
 def has_changed(observed: Observed, digests: Digests) -> bool:
     """Jobs move their inputs away, and write indexes into input folders: neither is a change."""
-    (name, _, content, _), before = observed
+    (name, _, content), before = observed
     if before is None or (now := listing_of(digests.store.absolute(name))) is None:
         return False
     if before.files is None or now.files is None:

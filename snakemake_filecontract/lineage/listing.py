@@ -31,7 +31,7 @@ class Listing(NamedTuple):
         if self.files is None:
             return signature_of(self.status)
         files = [(name, signature_of(status)) for name, status in self.files.items()]
-        return digest((files, self.others))[:32]
+        return digest((files or signature_of(self.status), self.others))[:32]
 
     @property
     def changed_ns(self) -> int:

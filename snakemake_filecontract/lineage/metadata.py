@@ -4,15 +4,16 @@ Snakemake stores params and code as they are. Here, a text that may hold a secre
 and comes back if Snakemake's present metadata still has the same text.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from snakemake_filecontract.lineage import redaction
-from snakemake_filecontract.lineage.record import JobSettings, Method
+from snakemake_filecontract.lineage.record import JobRecord, JobSettings, Method
 from snakemake_filecontract.lineage.values import digest
 
 UNKNOWN = "<not kept by filecontract>"
 """It equals no setting, so Snakemake makes the job again."""
+_LONGEST_PARAM = 2000
 
 
 def concealed(settings: JobSettings, method: Method) -> dict[str, Any]:
@@ -20,6 +21,9 @@ def concealed(settings: JobSettings, method: Method) -> dict[str, Any]:
         return {}
     shown = (name for name, value in method.params.items() if redaction.REDACTED not in repr(value))
     harmless = {repr(settings.params[name]) for name in shown}
+    if redaction.REDACTED not in repr(method.params) and not settings.unknowns:
+        # Snakemake writes some values, such as sets and tables, in a way of its own.
+        harmless.update(text for text in settings.metadata["params"] if len(text) < _LONGEST_PARAM)
     code = settings.metadata["code"]
     if code and not (redaction.may_hold_a_secret(code) or any(s in code for s in settings.secrets)):
         harmless.add(code)
@@ -30,25 +34,42 @@ def concealed(settings: JobSettings, method: Method) -> dict[str, Any]:
         return text if text in harmless else [digest(text)]
 
     return {
+        **settings.metadata,
         "outputs": settings.outputs,
         "code": code and hidden(code),
         "params": list(map(hidden, settings.metadata["params"])),
         "input": list(map(hidden, inputs)),
-        "software_stack_hash": settings.metadata["software_stack_hash"],
     }
 
 
-def revealed(record: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields to write over Snakemake's `present` metadata."""
+def revealed(
+    job: JobRecord, present: Mapping[str, Any], changed: Collection[str]
+) -> dict[str, Any]:
+    """What Snakemake would have stored for the job, but for the time of each output.
+
+    `changed` names its inputs, and its script, that have other bytes now. The outputs are newer
+    than these, so Snakemake has to learn of the change through the metadata.
+    """
+    stored, method = job.metadata, job.method
     texts = [present.get("code"), *(present.get("params") or ()), *(present.get("input") or ())]
     by_digest = {digest(text): text for text in texts}
 
     def text(item: Any) -> Any:
         return by_digest.get(item[0], UNKNOWN) if isinstance(item, list) else item
 
+    is_same_software = present.get("software_stack_hash") == stored["software_stack_hash"]
     return {
-        "code": text(record["code"]),
-        "params": list(map(text, record["params"])),
-        "input": list(map(text, record["input"])),
-        "software_stack_hash": record["software_stack_hash"],
+        "record_format_version": stored["record_format_version"],
+        "rule": method.rule,
+        "code": UNKNOWN if method.script in changed else text(stored["code"]),
+        "params": list(map(text, stored["params"])),
+        "input": [*map(text, stored["input"]), *(f"<{name} as it was>" for name in changed)],
+        "input_checksums": {i.path: i.content.sha256 for i in job.inputs if i.content.sha256},
+        "log": sorted(job.logs),
+        "shellcmd": method.command,
+        "software_stack_hash": stored["software_stack_hash"],
+        "conda_env": present.get("conda_env") if is_same_software else None,
+        "container_img_url": method.software.get("container"),
+        "job_hash": int(job.id[:7], 16),
+        "incomplete": False,
     }

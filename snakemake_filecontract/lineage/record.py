@@ -108,8 +108,6 @@ class Input(NamedTuple):
     path: str
     role: Role
     content: Content
-    marks: str | None = None
-    """For an empty output of another job, that job. Such a file stands for work done elsewhere."""
 
 
 class Output(NamedTuple):
@@ -119,6 +117,8 @@ class Output(NamedTuple):
     link: str | None = None
     members: Mapping[str, str | None] | None = None
     """For a folder, the SHA-256 of each file, by its path within."""
+    event: str | None = None
+    """Only while it is being restored: how it came by these bytes."""
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,8 @@ class JobRecord:
     finished: float
     metadata: Mapping[str, Any]
     """As `metadata.concealed` gives it."""
+    has_sidecars: bool = False
+    """Files beside its outputs, which no rule declares, changed while it ran."""
 
     def to_json(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, **vars(self), "method": vars(self.method)}
@@ -144,7 +146,7 @@ class JobRecord:
         return cls(
             id=data["id"],
             method=Method(**data["method"]),
-            inputs=tuple(Input(p, Role(r), Content(*c), job) for p, r, c, job in data["inputs"]),
+            inputs=tuple(Input(p, Role(r), Content(*c)) for p, r, c in data["inputs"]),
             outputs=tuple(Output(p, Content(*c), *rest) for p, c, *rest in data["outputs"]),
             logs=tuple(data["logs"]),
             host=data["host"],
@@ -152,6 +154,7 @@ class JobRecord:
             started=data["started"],
             finished=data["finished"],
             metadata=data["metadata"],
+            has_sidecars=data["has_sidecars"],
         )
 
     def public(self) -> dict[str, Any]:

@@ -163,18 +163,22 @@ class Recorder:
 
     def _commit(self, record: JobRecord, previous: Mapping[str, Path], event: Event) -> Committed:
         committed, replaced, expired = Committed(), {}, []
+        # `restore` never loses what it replaces. That takes no more room than it did before.
+        now, is_undoing = round(time.time(), 3), any(output.event for output in record.outputs)
         for output in record.outputs:
             name, log = output.path, self.store.read(output.path)
             home = record.outputs[0].path
-            new = Version(name, event, round(time.time(), 3), output.content, record.id, home)
-            is_stored = bool(log.latest and (log.latest.job, log.latest.event) == (new.job, event))
+            new = Version(name, Event(output.event or event), now, output.content, record.id, home)
+            if new.event is Event.FOUND:
+                new = new._replace(job=None, home=None)
+            is_stored = _is_stored(new, log.latest)
             earlier = log.versions[: -1 if is_stored else None]
-            old = self._replaced(name, log, earlier, previous.get(name))
+            old = self._replaced(name, log, earlier, previous.get(name), is_undoing)
             if not is_stored:
                 self._append(record, new, log, old if old and old not in earlier else None)
             if old is None:
                 continue
-            keep = self._contract.terms(name, record.method.rule).keep
+            keep = max(self._contract.terms(name, record.method.rule).keep, is_undoing)
             is_same = old.content.sha256 is not None and old.content.sha256 == new.content.sha256
             if old.content.sha256 and new.content.sha256:
                 committed.rebuilt.append(name)
@@ -185,7 +189,7 @@ class Recorder:
             if len(log.versions) > 2 * (remembered := max(REMEMBERED_VERSIONS, keep + 1)):
                 self._shorten(name, log, remembered)
         self._keeper.discard(expired)
-        self._keeper.keep(replaced)
+        self._keeper.keep(replaced, whatever_size=is_undoing)
         return committed
 
     def _append(self, record: JobRecord, new: Version, log: Log, found: Version | None) -> None:
@@ -200,7 +204,7 @@ class Recorder:
         log.versions += added
 
     def _replaced(
-        self, name: str, log: Log, earlier: list[Version], path: Path | None
+        self, name: str, log: Log, earlier: list[Version], path: Path | None, is_undoing: bool
     ) -> Version | None:
         """The version that lies at `path`: the last recorded one, unless it has other bytes."""
         last = earlier[-1] if earlier else None
@@ -215,7 +219,7 @@ class Recorder:
             is_untouched = any(signature.startswith(times) for signature in signatures)
             if is_untouched or last.content.sha256 is None:
                 return last
-        if listing.size <= (SMALL if self._defer else max(SMALL, self._keeper.budget)):
+        if is_undoing or listing.size <= max(SMALL, 0 if self._defer else self._keeper.budget):
             content = hash_anew(str(path))
         elif last and listing.size == last.content.size:
             return last
@@ -237,6 +241,13 @@ class Recorder:
         with suppress(OSError):
             staying = [v for v in log.versions[:-remembered] if v in kept]
             self.store.shorten(name, log, staying + log.versions[-remembered:])
+
+
+def _is_stored(new: Version, latest: Version | None) -> bool:
+    """By an earlier call that was interrupted."""
+    if latest is None or (latest.job, latest.event) != (new.job, new.event):
+        return False
+    return new.event is Event.MADE or latest.content.sha256 == new.content.sha256
 
 
 def record_edit(workdir: Path, path: str | Path) -> bool:

@@ -5,7 +5,8 @@ that is lost, damaged or out of date can cost a run, but cannot cause a skip.
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,9 +29,8 @@ from snakemake_filecontract.lineage.tracing import Tracer
 @dataclass(frozen=True)
 class Reuse:
     record: JobRecord
-    kept: Mapping[str, Path]
-    """The outputs that must be brought back, and where they lie. The others are in place."""
-    is_latest: bool
+    sources: Mapping[str, Path]
+    """Where each output lies, if any must be brought back. Empty if all are in place."""
 
 
 def reusable(
@@ -40,11 +40,13 @@ def reusable(
     *,
     is_pending: bool = False,
     may_go_back: bool = True,
+    unneeded: Collection[str] = (),
 ) -> Reuse | None:
     """Ask when the job's inputs are ready.
 
     `is_pending` says that an attempt has not succeeded since the latest record. Without
     `may_go_back`, nothing may have run since a record: the job leaves more than its outputs.
+    `unneeded` are temp() outputs that nothing asks for, and that may stay deleted.
     """
     store, identity = digests.store, methods.of(settings).identity
     roles = {declared.role for declared in settings.inputs}
@@ -75,15 +77,19 @@ def reusable(
         }:
             return None
         goes_back = bool(log.attempts) or not is_latest
-        if goes_back and not (may_go_back and any(o.content.size for o in record.outputs)):
+        since = records[: records.index(record) + 1]
+        is_whole = may_go_back and not any(later and later.has_sidecars for later in since)
+        if goes_back and not (is_whole and any(o.content.size for o in record.outputs)):
             return None
         if {output.path for output in record.outputs} != set(map(store.name, settings.outputs)):
             return None
-        kept = _kept_outputs(record, digests)
-        # Other settings gave the same bytes, so these cannot be all that the job does.
-        if kept is None or (not is_latest and not kept):
+        sources = _sources(record, digests, set(map(store.name, unneeded)))
+        if not sources:
             return None
-        return Reuse(record, kept, is_latest)
+        if any(path != Path(store.absolute(name)) for name, path in sources.items()):
+            return Reuse(record, sources)
+        # If other settings gave the same bytes, these cannot be all that the job does.
+        return Reuse(record, {}) if is_latest else None
     return None
 
 
@@ -96,38 +102,47 @@ def _records(log: Log, digests: Digests) -> Iterator[JobRecord | None]:
 
 def _has_same_inputs(record: JobRecord, now: list[Input], digests: Digests) -> bool:
     return len(now) == len(record.inputs) and all(
-        (then.path, then.marks) == (read.path, read.marks)
+        then.path == read.path
         and digests.is_same(read.path, then.content, read.content)
+        # An empty file stands for work done elsewhere, so one that was made again is another.
+        and (read.content.size or digests.is_untouched(read.path, then.content, read.content))
         for then, read in zip(record.inputs, now, strict=True)
     )
 
 
-def _kept_outputs(record: JobRecord, digests: Digests) -> dict[str, Path] | None:
+def _sources(record: JobRecord, digests: Digests, unneeded: set[str]) -> dict[str, Path] | None:
     """None unless each output is either in place or kept, with the recorded bytes."""
-    kept = {}
-    for name, content, _, link, _ in record.outputs:
+    sources = {}
+    for name, content, _, link, *_ in record.outputs:
         path = digests.store.absolute(name)
+        if name in unneeded and not os.path.lexists(path):
+            continue
         is_same_link = link == (os.readlink(path) if os.path.islink(path) else None)
         if is_same_link and digests.is_same(name, content, digests.content(name, defer=True)):
+            sources[name] = Path(path)
             continue
         version = Version(name, Event.MADE, 0, content, record.id)
-        kept[name] = versions.location(digests.store.workdir, version)
+        sources[name] = kept = versions.location(digests.store.workdir, version)
         sha256 = digests.resolve(name, content)
-        if link or not sha256 or os.path.islink(kept[name]):
+        if link or not sha256 or kept.is_symlink() or hash_anew(str(kept)).sha256 != sha256:
             return None
-        if hash_anew(str(kept[name])).sha256 != sha256:
-            return None
-    return kept
+    return sources
 
 
-def changed_input(tracer: Tracer, output: str, declared: set[str]) -> str | None:
-    """One of these inputs, if it has other bytes than the job of this output read."""
-    try:
-        origin = tracer.origin(tracer.store.name(output))
-        for read in origin.job.inputs if origin else ():
-            counts = read.role is Role.FILE and read.path in declared
-            if counts and tracer.is_unchanged(read) is False:
-                return read.path
-    except Refusal:
-        pass
+def changed_input(tracer: Tracer, output: str, declared: Collection[str]) -> str | None:
+    """The script, or one of these inputs, if it has other bytes than this output's job read."""
+    with suppress(Refusal):
+        if origin := tracer.origin(tracer.store.name(output)):
+            for read in origin.job.inputs:
+                counts = read.role is Role.FILE and read.path in declared
+                if counts and _may_have_changed(tracer, read):
+                    return read.path
+            return tracer.changed_script(origin.job)
     return None
+
+
+def _may_have_changed(tracer: Tracer, read: Input) -> bool:
+    is_unchanged = tracer.is_unchanged(read)
+    # Without a digest from that time, a file with another signature has to count as changed.
+    is_unknown = is_unchanged is None and read.content.size is not None
+    return is_unchanged is False or (is_unknown and tracer.content(read.path).size is not None)

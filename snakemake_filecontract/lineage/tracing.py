@@ -193,11 +193,9 @@ class Tracer:
 
     def _assess(self, job: JobRecord) -> Verdict:
         verdict, made = Verdict(), job.outputs[0].path
-        if (script := job.method.script) and os.path.exists(self.store.absolute(script)):
-            sha256 = self.digests.resolve(script, self.content(script))
-            if sha256 and sha256 != job.method.code:
-                text = f"the script {script} has changed since {made} was made"
-                verdict.reasons.append(Reason(Kind.SCRIPT, script, text))
+        if script := self.changed_script(job):
+            text = f"the script {script} has changed since {made} was made"
+            verdict.reasons.append(Reason(Kind.SCRIPT, script, text))
         for read in job.inputs:
             if read.role is Role.STORAGE:
                 verdict.remarks.append(f"{read.path} is in remote storage, and was not compared")
@@ -206,6 +204,11 @@ class Tracer:
             elif read.role is Role.FILE:
                 self._assess_input(read, made, verdict)
         return verdict
+
+    def changed_script(self, job: JobRecord) -> str | None:
+        script = job.method.script
+        sha256 = script and self.digests.resolve(script, self.content(script))
+        return script if sha256 and sha256 != job.method.code else None
 
     def _assess_input(self, read: Input, made: str, verdict: Verdict) -> None:
         name, origin = read.path, self.origin(read.path)

@@ -7,6 +7,7 @@ Nothing here is synced: a kept version is hashed before it is used.
 """
 
 import os
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -66,10 +67,10 @@ class Keeper:
         self._total = self._added = 0
         self._lock = threading.Lock()
 
-    def keep(self, replaced: Mapping[Version, Path]) -> None:
+    def keep(self, replaced: Mapping[Version, Path], whatever_size: bool = False) -> None:
         """Move what one job has replaced into the store, unless it is too large."""
         needed = sum(version.content.size or 0 for version in replaced)
-        if not replaced or not self.budget or needed > self.budget:
+        if not replaced or not (whatever_size or (self.budget and needed <= self.budget)):
             return
         with self._lock, suppress(OSError):
             durable.make_folders(self._folder)
@@ -77,7 +78,8 @@ class Keeper:
                 return
             # History never takes more of a disk than it leaves free.
             disk = os.statvfs(self._folder)
-            kept = self._make_room(needed, min(self.budget, disk.f_bavail * disk.f_frsize))
+            room = min(self.budget, disk.f_bavail * disk.f_frsize)
+            kept = self._make_room(needed, sys.maxsize if whatever_size else room)
             if kept is None:
                 return
             for version, source in replaced.items():

@@ -1,7 +1,6 @@
 import hashlib
 import os
 import random
-import shutil
 
 import pytest
 from lineage.bench import LARGE, job
@@ -24,7 +23,7 @@ def test_a_job_is_skipped_only_with_the_same_settings_inputs_and_outputs(bench):
     bench.make({"a": "a"}, ["raw"], **settings)
     os.utime("raw", (1, 1))
     same = job(["a"], ["raw"], **settings)
-    assert decide(bench, same).kept == {}
+    assert decide(bench, same).sources == {}
     others = [{"params": {"n": value}} for value in ("1", 1.0, True, [1])]
     others += [{name: "other"} for name in ("code", "command", "context", "rule")]
     others += [{"unknowns": ("a param",)}, {"logs": ("missing",)}]
@@ -39,8 +38,8 @@ def test_a_kept_version_is_verified_before_it_comes_back(bench):
     bench.make({"a": "one", "b": "same"}, code="1")
     bench.make({"a": "two", "b": "same"}, code="2")
     back = job(["a", "b"], code="1")
-    (kept,) = decide(bench, back).kept.values()
-    assert kept.read_text() == "one"
+    kept, in_place = decide(bench, back).sources.values()
+    assert (kept.read_text(), in_place) == ("one", bench.path / "b")
     assert not decide(bench, back, may_go_back=False)
     kept.write_text("eno")
     assert not decide(bench, back)
@@ -102,8 +101,8 @@ def test_skipping_always_leaves_what_a_full_rebuild_would(bench, seed):
                 bench.run(settings, result(settings, read, size))
                 continue
             skipped += 1
-            for name, kept in reuse.kept.items():
-                shutil.copy(kept, name)
+            for name, source in reuse.sources.items():
+                bench.write(name, source.read_bytes())
         assert {name: read(name) for name in files} == rebuilt
     assert skipped > 5
 
