@@ -1,7 +1,10 @@
 """A file's content, decompressed if need be, in bounded memory. Damage raises Fault."""
 
+import errno
 import hashlib
 import io
+import os
+import stat
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -36,7 +39,18 @@ class _MeteredFile(io.FileIO):
         return count
 
 
+def kind_unless_file(mode: int) -> str | None:
+    kinds = {stat.S_IFDIR: "a folder", stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
+    return None if stat.S_ISREG(mode) else kinds.get(stat.S_IFMT(mode), "a device")
+
+
 def open_raw(path: Path) -> io.BufferedReader:
+    """Raises OSError for all but a regular file: a pipe or a device may never end, or start."""
+    if "\0" in str(path):
+        raise OSError(errno.EINVAL, "a path with a NUL character", str(path))
+    if kind := kind_unless_file(os.stat(path).st_mode):
+        number = errno.EISDIR if kind == "a folder" else errno.EINVAL
+        raise OSError(number, f"{kind}, not a regular file", str(path))
     return io.BufferedReader(_MeteredFile(str(path)))
 
 
@@ -45,8 +59,8 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def compression(head: bytes) -> str | None:
-    return next((name for name, magics in MAGICS.items() if head.startswith(magics)), None)
+def compression(start: bytes) -> str | None:
+    return next((name for name, magics in MAGICS.items() if start.startswith(magics)), None)
 
 
 def content_suffix(name: str) -> str:
@@ -79,7 +93,7 @@ def decompress(file: BinaryIO, name: str) -> Iterator[bytes]:
         if isinstance(error, OSError) and error.errno:
             raise
         if "Dictionary mismatch" in str(error):
-            remedy = "Set `default_checks: false` for it in filecontract.yaml."
+            remedy = "Check it with a `command` that has the dictionary."
             raise Fault("NOT_CHECKED", "zstd data", "it needs a dictionary", remedy) from error
         raise corrupt(f"intact {name} data", error) from error
 
