@@ -1,11 +1,13 @@
 import json
+import os
 
 import pytest
 from harness import ROOT
 
+from snakemake_filecontract.checks.base import contract_lines
 from snakemake_filecontract.checks.catalog import BUILT_IN
-from snakemake_filecontract.contract import entries as contract
-from snakemake_filecontract.contract.entries import Contract
+from snakemake_filecontract.contract import schema as contract
+from snakemake_filecontract.contract.entries import Contract, Entry
 from snakemake_filecontract.findings import Refusal
 
 
@@ -33,18 +35,25 @@ def mistakes(project, text):
         ("checks: [{max_shrink: {rows: 10}}]", "per cent sign"),
         ("checks: [{json: {schema: absent.json}}]", "No such file"),
         ("checks: [{json: {schema: {type: int}}}]", "a JSON Schema"),
-        ("checks: [{python: 'own.py:jugde'}]", "Did you mean `judge`?"),
+        ("checks: [{python: 'own.py:enuogh'}]", "Did you mean `enough`?"),
         ("checks: [{python: own.py}]", "FILE.py:FUNCTION"),
-        ("checks: [{python: 'absent:judge'}]", "a module"),
+        ("checks: [{python: 'absent:enough'}]", "a module"),
         ("checks: [{command: 'test -s {output}'}]", "Write {path}"),
         ("checks: [{max_shrink: 10%}]", "as in {bytes: ...}"),
+        ("checks: [{python: 'pipe.py:enough'}]", "a named pipe"),
+        ("checks: [{json: {schema: pipe.py}}]", "a named pipe"),
+        ('checks: [{json: {schema: "a\\0"}}]', "without a NUL"),
+        ('checks: [{command: "a\\0"}]', "without a NUL"),
+        ('rule: "a\\0"', "without a NUL"),
+        ("<<: text", "mappings to merge"),
         ("checks: non_empty", "a list"),
         ("path: again", "after line 2"),
         ("\tmode: staged", "Indent with spaces"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(project, line, said):
-    project.write("own.py", "def judge(path): ...")
+    project.write("own.py", "def enough(path): ...")
+    os.mkfifo(project / "pipe.py")
     (finding,) = mistakes(project, f"outputs:\n  - path: a\n    {line}\n")
     assert finding.place == "filecontract.yaml:3"
     assert said in str(finding)
@@ -88,3 +97,54 @@ def test_a_contract_says_how_much_history_to_keep(project):
     project.contract("history:\n  max_bytes: lots")
     with pytest.raises(Refusal, match=r"(?s)filecontract.yaml:2.*a size, such as"):
         Contract.find(project.path)
+
+
+@pytest.mark.parametrize(
+    ("make", "found"),
+    [
+        (os.mkfifo, "a named pipe"),
+        (os.mkdir, "a folder"),
+        (lambda path: os.symlink("/dev/zero", path), "a device"),
+    ],
+)
+def test_a_contract_that_is_no_regular_file_is_refused_unread(project, make, found):
+    make(project / "filecontract.yaml")
+    with pytest.raises(Refusal, match=f"(?s)IO_ERROR .*filecontract.yaml.*{found}"):
+        Contract.find(project.path)
+
+
+def test_a_nul_in_a_path_is_a_mistake(project):
+    (finding,) = mistakes(project, 'outputs:\n- path: "a\\0b"')
+    assert (finding.code, finding.line) == ("CONTRACT_INVALID", 2)
+
+
+def test_own_keys_win_over_merged_ones_and_earlier_merges_over_later(project):
+    project.contract("""
+        outputs:
+          - &a {path: x, keep: 2, mode: auto}
+          - &b {rule: r, keep: 3, checks: [non_empty]}
+          - {<<: [*a, *b], mode: staged}
+    """)
+    merged = Contract.find(project.path).entries[2]
+    assert (merged.pattern.text, merged.rule, len(merged.checks)) == ("x", "r", 1)
+    assert merged.switches == {"keep": 2, "mode": "staged"}
+
+
+def test_a_path_is_tried_against_few_entries_of_a_long_contract(project, monkeypatch):
+    paths = [f"r/{i}.txt" if i % 2 else f"r/{{sample}}/{i}.txt" for i in range(1000)]
+    project.contract(json.dumps({"outputs": [{"path": p, "keep": i} for i, p in enumerate(paths)]}))
+    contract, tried, match = Contract.find(project.path), [], Entry.match
+    monkeypatch.setattr(Entry, "match", lambda *given: tried.append(given) or match(*given))
+    names = [path.format(sample="a") for path in paths]
+    assert [contract.terms(name).keep for name in names] == list(range(1000))
+    assert len(tried) < 2000
+    unused = list(contract.unmatched({"a": names[:400], "b": ["r/{s}/400.txt"]}, []))
+    assert (len(unused), unused[0].found) == (20, "'r/401.txt', which matches none")
+    assert unused[-1].found.endswith("nor do 579 later entries")
+
+
+@pytest.mark.parametrize("path", ["r/a.gz", '{odd} *name\\: "é" #1.gz'])
+def test_the_lines_of_a_remedy_can_be_pasted_as_they_are(project, path):
+    project.contract(contract_lines(path, "allow_empty: true").partition("\n")[2])
+    contract = Contract.find(project.path)
+    assert (contract.terms(path).allow_empty, contract.terms("b.gz").allow_empty) == (True, None)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract.findings import Finding
+from snakemake_filecontract.reading.streams import kind_unless_file
 
 FILE_NAME = "filecontract.yaml"
 
@@ -65,10 +66,10 @@ def of_files(check: Check) -> Check:
     def check_file(candidate: Candidate) -> Iterable[Finding]:
         if candidate.path.is_file():
             return check(candidate)
-        remedy = "Narrow the entry's `path` to files, such as those inside the folder."
-        return [
-            candidate.finding("OUTPUT_WRONG_KIND", "a file, for this check", "a folder", remedy)
-        ]
+        found = kind_unless_file(candidate.path.stat().st_mode) or ""
+        inside = json.dumps(f"{candidate.name}/{{file}}", ensure_ascii=False)
+        remedy = f"In {FILE_NAME}, narrow the entry to files, as with `path: {inside}`."
+        return [candidate.finding("OUTPUT_WRONG_KIND", "a file, for this check", found, remedy)]
 
     return check_file
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from snakemake_filecontract.checks.base import Candidate
+from snakemake_filecontract.checks.base import FILE_NAME, Candidate
 from snakemake_filecontract.findings import Finding, counted, quote
 from snakemake_filecontract.reading.options import InvalidOption
 
@@ -32,6 +32,8 @@ def size_in_bytes(size: object, option: str) -> int:
 class Bounds:
     least: int = 0
     most: int | None = None
+    suffix: str = ""
+    """What follows `min` and `max` in the names of its options."""
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any] | None, suffix: str = "") -> Self:
@@ -39,16 +41,19 @@ class Bounds:
         if most is not None and (least or 0) > most:
             expected = f"`min{suffix}` no larger than `max{suffix}`"
             raise InvalidOption(expected, f"{least:,} and {most:,}", "Swap them.", f"min{suffix}")
-        return cls(int(least or 0), most and int(most))
+        return cls(int(least or 0), most and int(most), suffix)
 
     def check(self, candidate: Candidate, code: str, count: int, noun: str) -> Iterator[Finding]:
         if count < self.least:
-            limit = f"at least {counted(self.least, noun)}"
+            end, limit = "min", f"at least {counted(self.least, noun)}"
         elif self.most is not None and count > self.most:
-            limit = f"at most {counted(self.most, noun)}"
+            end, limit = "max", f"at most {counted(self.most, noun)}"
         else:
             return
         if self.least == self.most:
             limit = counted(self.least, noun)
-        remedy = "Check the job's input and log. If the result is right, widen the range."
+        option = f"{end}{self.suffix}: {count}"
+        if noun == "line" and self.least == self.most:
+            option = f"lines: {count}"
+        remedy = f"Check the job's input and log. If it is right, write `{option}` in {FILE_NAME}."
         yield candidate.finding(code, limit, counted(count, noun), remedy)

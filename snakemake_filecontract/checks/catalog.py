@@ -42,6 +42,6 @@ def _load(point: EntryPoint) -> CheckType:
         problem = f"{point.value} raised {type(error).__name__}: {error}"
 
     def refuse(value: Any, workdir: Path) -> Check:
-        raise InvalidOption("an entry point that is a CheckType", problem, "Mend that package.")
+        raise InvalidOption("an entry point that is a CheckType", problem, "Upgrade or remove it.")
 
     return CheckType(point.name, {}, refuse)

@@ -29,7 +29,7 @@ def _words(command: str | Sequence[str]) -> list[str]:
         return shlex.split(command)
     except ValueError as error:
         raise InvalidOption(
-            "a command", f"{quote(command)}: {error}", "Mend the quotes."
+            "a command", f"{quote(command)}: {error}", "Close the quotes."
         ) from error
 
 
@@ -65,7 +65,7 @@ def _build(value: Any, workdir: Path) -> Check:
         code, said = process.run(list(_filled(words, values)), shown, workdir, seconds, variables)
         if code:
             found = f"exit code {code}\n{said}".strip()
-            remedy = "Mend what the command reports."
+            remedy = "Correct what the command reports."
             yield candidate.finding("COMMAND_FAILED", f"{shown} exits with 0", found, remedy)
 
     return check

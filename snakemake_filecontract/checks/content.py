@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract import durable
-from snakemake_filecontract.checks.base import Candidate, Check, CheckType, of_files, options
+from snakemake_filecontract.checks.base import (
+    FILE_NAME,
+    Candidate,
+    Check,
+    CheckType,
+    of_files,
+    options,
+)
 from snakemake_filecontract.checks.bounds import Bounds, count_options, size_in_bytes
 from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.reading import rows, streams
@@ -44,7 +51,7 @@ def _size(value: dict[str, Any], workdir: Path) -> Check:
 
 def _sha256(expected: str, candidate: Candidate) -> Iterator[Finding]:
     if (found := streams.sha256(candidate.path)) != expected.lower():
-        remedy = "Fetch or make the file again. If the change is intended, update the digest."
+        remedy = f"Make the file again or, if it is right, write `sha256: {found}` in {FILE_NAME}."
         yield candidate.finding("DIGEST_MISMATCH", f"sha256 {expected.lower()}", found, remedy)
 
 

@@ -20,7 +20,7 @@ def _build(value: dict[str, Any], workdir: Path) -> Check:
 
     def check(candidate: Candidate) -> Iterator[Finding]:
         if not candidate.path.is_dir():
-            remedy = "Narrow the entry's `path` to the directory output."
+            remedy = "In filecontract.yaml, narrow the entry's `path` to the directory output."
             yield candidate.finding("OUTPUT_WRONG_KIND", "a folder", "a file", remedy)
             return
         escaped = {name: glob.escape(text) for name, text in candidate.wildcards.items()}

@@ -15,6 +15,7 @@ from snakemake_filecontract.checks.base import Candidate, Check, CheckType, opti
 from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.reading.settings_file import nearest
+from snakemake_filecontract.reading.streams import open_raw
 
 
 def _require_function(source: str, name: str, workdir: Path) -> None:
@@ -30,7 +31,8 @@ def _require_function(source: str, name: str, workdir: Path) -> None:
             raise InvalidOption("a module that can be imported", quote(source), remedy)
         return
     try:
-        text = importlib.util.decode_source((workdir / source).read_bytes())
+        with open_raw(workdir / source) as file:
+            text = importlib.util.decode_source(file.read())
         names = list(symtable.symtable(text, source, "exec").get_identifiers())
     except OSError as error:
         remedy = "Give its path from the working folder."
@@ -64,10 +66,11 @@ def _build(value: Any, workdir: Path) -> Check:
         # A function that calls exit(0) has given no verdict either.
         if code or not complaints:
             found = said or f"it ended with exit code {code}"
-            yield candidate.finding("CHECK_CRASHED", f"{shown} gives a verdict", found, "Mend it.")
+            remedy = "Correct the function, or take it out of filecontract.yaml."
+            yield candidate.finding("CHECK_CRASHED", f"{shown} gives a verdict", found, remedy)
             return
         for complaint in json.loads(complaints):
-            remedy = "Mend what the function reports."
+            remedy = "Correct what the function reports."
             yield candidate.finding("FUNCTION_FAILED", f"{shown} accepts it", complaint, remedy)
 
     return check

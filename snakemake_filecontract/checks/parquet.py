@@ -50,7 +50,7 @@ def _check(rules: TableRules, candidate: Candidate, file: Any) -> Iterator[Findi
         actual = schema.types[position]
         actual = actual.value_type if pa.types.is_dictionary(actual) else actual
         if kind and not any(getattr(pa.types, f"is_{f}")(actual) for f in ("null", *_FITS[kind])):
-            remedy = "Cast the column before it is written, or correct its type in the contract."
+            remedy = "Cast the column before writing it, or change its type in filecontract.yaml."
             yield candidate.finding("COLUMN_TYPE", kind, str(actual), remedy, column=name)
     if needed := {name: stored[name] for name in stored if name in rules.required}:
         yield from rules.check_values(candidate, _rows(file, needed))

@@ -47,7 +47,8 @@ def run(
         except subprocess.TimeoutExpired:
             found = f"it was still running\n{_end_of(errors)}".strip()
             expected = f"{expected} within {seconds:g} s"
-            raise Fault("CHECK_TIMED_OUT", expected, found, "Raise its `timeout`.") from None
+            remedy = f"In filecontract.yaml, give the check more, as in `timeout: {2 * seconds:g}`."
+            raise Fault("CHECK_TIMED_OUT", expected, found, remedy) from None
         finally:
             _kill_with_children(process)
         said = _end_of(errors) or _end_of(out)

@@ -23,7 +23,7 @@ _FORMATS = {"fq": "fastq", "fa": "fasta", "fna": "fasta", "faa": "fasta", "bcf":
 def _count_rows(path: Path, name: str) -> int:
     suffix = content_suffix(name)[1:]
     if path.is_dir():
-        remedy = "Use `bytes` for a folder."
+        remedy = "For a folder, write `bytes:` in place of `rows:` in filecontract.yaml."
         raise Fault("OUTPUT_WRONG_KIND", "a file, to count its rows", "a folder", remedy)
     if counter := COUNTERS.get(_FORMATS.get(suffix, suffix)):
         return counter(path)

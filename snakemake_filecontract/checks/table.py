@@ -10,7 +10,7 @@ from typing import Any
 from snakemake_filecontract.checks.base import Candidate, Check, CheckType, of_files, options
 from snakemake_filecontract.checks.bounds import Bounds, count_options
 from snakemake_filecontract.findings import Finding, quote
-from snakemake_filecontract.reading import cells, table
+from snakemake_filecontract.reading import cells, streams, table
 from snakemake_filecontract.reading.cells import Notation
 from snakemake_filecontract.reading.fault import Fault
 from snakemake_filecontract.reading.options import InvalidOption, as_list
@@ -114,9 +114,9 @@ def duplicate_key(names: Sequence[str], key: Sequence[object], first: int, line:
 
 
 def is_parquet(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(4096)
-    return head.startswith(b"PAR1") and b"\0" in head
+    with streams.open_raw(path) as file:
+        start = file.read(4096)
+    return start.startswith(b"PAR1") and b"\0" in start
 
 
 def _build(value: dict[str, Any] | None, workdir: Path) -> Check:

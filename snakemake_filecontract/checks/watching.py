@@ -35,10 +35,10 @@ class Source:
     """An open regular file. Whatever is read from it also reaches its watcher."""
 
     def __init__(self, path: Path) -> None:
-        self._descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        self._descriptor = os.open(path, os.O_RDONLY)
         self._watcher: Watcher | None = None
         self._shown = 0
-        self._is_decoded = False
+        self._is_decoded = self.is_undecodable = False
         self.file: BinaryIO
         try:
             self.size = os.fstat(self._descriptor).st_size
@@ -76,9 +76,10 @@ class Source:
             self._shown = position + len(chunk)
 
     def decompressed(self, name: str) -> Iterator[bytes]:
-        """The caller must read it to the end."""
+        """The first caller must read it to the end, since the watcher reads along."""
         self.file.seek(0)
-        return self._showing(streams.decompress(self.file, name))
+        chunks = streams.decompress(self.file, name)
+        return chunks if self._is_decoded else self._showing(chunks)
 
     def _showing(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         self._is_decoded = True
@@ -89,6 +90,7 @@ class Source:
                     watcher.decoded(chunk)
                 yield chunk
         except Fault:
+            self.is_undecodable = True
             if watcher and watcher.wants_decoded:
                 watcher.undecodable()
             raise

@@ -1,16 +1,17 @@
-"""`filecontract check`: judge files that already exist, as promotion would judge them."""
+"""`filecontract check`: check files that already exist, as promotion would."""
 
 import argparse
 import os
 from collections.abc import Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from snakemake_filecontract import progress
 from snakemake_filecontract.checks.base import Candidate
 from snakemake_filecontract.cli.command import Command, Outcome, UsageError, positive
-from snakemake_filecontract.contract.entries import Contract, Terms
+from snakemake_filecontract.contract.entries import MOST_UNUSED, Contract, Terms
 from snakemake_filecontract.contract.validation import parts, validate_alone
 from snakemake_filecontract.findings import Finding, Refusal, counted, refuses
 from snakemake_filecontract.host.metadata import recorded_rules
@@ -27,8 +28,8 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _rules_by_output(workdir: Path) -> dict[str, str]:
-    noted = {name: record.rule for record in ledger.records(workdir) for name in record.outputs}
-    return {os.path.normpath(k): rule for k, rule in (noted | recorded_rules(workdir)).items()}
+    promoted = {name: record.rule for record in ledger.records(workdir) for name in record.outputs}
+    return {os.path.normpath(k): rule for k, rule in (promoted | recorded_rules(workdir)).items()}
 
 
 def _name_of(path: str, workdir: Path) -> str:
@@ -49,7 +50,7 @@ def _parts(
     )
 
 
-def _judge(part: tuple[Candidate, Terms]) -> list[Finding]:
+def _check(part: tuple[Candidate, Terms]) -> list[Finding]:
     candidate = part[0]
     if not candidate.path.exists():
         found = "a dangling link" if candidate.path.is_symlink() else "nothing"
@@ -75,7 +76,7 @@ def _run(arguments: argparse.Namespace) -> Outcome:
     # Default checks release the GIL for most of their time; those of a contract do not.
     processes = len(work) > 1 and any(terms.checks for _, terms in work)
     try:
-        verdicts = progress.map_files(_judge, work, sizes, "checking", arguments.jobs, processes)
+        verdicts = progress.map_files(_check, work, sizes, "checking", arguments.jobs, processes)
     except BrokenExecutor:
         found, remedy = "its process died", "Check the files one by one, or with more memory."
         raise Refusal(Finding("CHECK_CRASHED", paths[0], "a verdict", found, remedy)) from None
@@ -88,7 +89,7 @@ def _run(arguments: argparse.Namespace) -> Outcome:
     refused = sum(map(refuses, verdicts))
     warned = sum(bool(verdict) and not refuses(verdict) for verdict in verdicts)
     summary = f"{counted(checked, 'file')} checked: {refused:,} refused, {warned:,} with warnings."
-    findings += _unknown_rules(contract, rules)
+    findings += islice(_unknown_rules(contract, rules), MOST_UNUSED)
     if arguments.outputs:
         folders = [path for path in rules if os.path.isdir(path)]
         by_path = replace(contract, entries=tuple(e for e in contract.entries if not e.rule))

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from snakemake_filecontract.cli.command import Command, Outcome
-from snakemake_filecontract.contract import entries as contract
+from snakemake_filecontract.contract import schema as contract
 
 
 def _run(arguments: argparse.Namespace) -> Outcome:

@@ -1,25 +1,29 @@
 """`filecontract.yaml`: what users require of their outputs, beyond the defaults."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from snakemake_filecontract.checks.base import Check, CheckType
+from snakemake_filecontract.checks.base import FILE_NAME, Check, CheckType
+from snakemake_filecontract.contract.schema import MODES, VERSION, schema
 from snakemake_filecontract.findings import Finding, Refusal, quote, require_format
-from snakemake_filecontract.patterns import Pattern
+from snakemake_filecontract.patterns import Pattern, PatternIndex
 from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.stored import digest_of
 
 if TYPE_CHECKING:
     from snakemake_filecontract.reading.settings_file import Location, Settings
 
-FILE_NAME = "filecontract.yaml"
-VERSION = 1
-MODES = ("auto", "staged", "in_place")
+__all__ = ["FILE_NAME", "MODES", "MOST_UNUSED", "Contract", "Terms"]
+
 HISTORY_BYTES = 10**9
 _SWITCHES = ("mode", "allow_empty", "default_checks", "keep")
+MOST_UNUSED = 20
 _CODE = "CONTRACT_INVALID"
 _NEAR_MISSES = ("filecontract.yml", "filecontract.yaml.txt", "FileContract.yaml")
 
@@ -34,6 +38,8 @@ class Terms:
     default_checks: bool = True
     keep: int = 1
     checks: tuple[tuple[str, Check, Mapping[str, str]], ...] = ()
+    source: str = FILE_NAME
+    """The contract, for remedies to name."""
 
 
 @dataclass(frozen=True)
@@ -89,26 +95,52 @@ class Contract:
     @classmethod
     def read(cls, path: Path, workdir: Path, shown_as: str | None = None) -> Self:
         from snakemake_filecontract.checks.catalog import check_types
-        from snakemake_filecontract.reading.settings_file import Settings
+        from snakemake_filecontract.reading.settings_file import MOST_MISTAKES, Settings
 
         settings = Settings.read(path, _CODE, shown_as)
         if settings.data is None:
-            return cls()
+            return cls(source=settings.source)
         if isinstance(settings.data, dict):
             version = {"format_version": settings.data.get("version")}
             require_format(version, VERSION, "contract", settings.source)
         types = check_types()
         settings.require(schema(types))
         mistakes: list[Finding] = []
+        built: dict[tuple[str, str], Check] = {}
+
+        def build(name: str, value: Any) -> Check:
+            """Once for all entries that share it, since that may read a schema or a script."""
+            if (key := (name, repr(value))) not in built:
+                built[key] = types[name].build(value, workdir)
+            return built[key]
+
         entries = tuple(
-            _entry(settings, ("outputs", index), item, types, workdir, mistakes)
+            _entry(settings, ("outputs", index), item, types, build, mistakes)
             for index, item in enumerate(settings.data.get("outputs") or ())
         )
         accepted = tuple(_acceptances(settings, mistakes))
         history_bytes = _history_bytes(settings, mistakes)
         if mistakes:
-            raise Refusal(*mistakes)
+            raise Refusal(*mistakes[:MOST_MISTAKES])
         return cls(entries, settings.source, accepted, history_bytes)
+
+    @cached_property
+    def _by_path(self) -> PatternIndex[int]:
+        return PatternIndex((e.pattern, i) for i, e in enumerate(self.entries) if e.pattern)
+
+    @cached_property
+    def _by_rule_alone(self) -> dict[str | None, list[int]]:
+        positions = defaultdict(list)
+        for i, entry in enumerate(self.entries):
+            if not entry.pattern:
+                positions[entry.rule].append(i)
+        return dict(positions)
+
+    def _matching(self, path: str, rule: str | None) -> Iterator[tuple[int, dict[str, str]]]:
+        """The position of each entry that applies, in order, with the values of its wildcards."""
+        for i in sorted((*self._by_path.candidates(path), *self._by_rule_alone.get(rule, ()))):
+            if (wildcards := self.entries[i].match(path, rule)) is not None:
+                yield i, wildcards
 
     def reason_to_accept(self, finding: Finding) -> str | None:
         return next((entry.reason for entry in self.accepted if entry.covers(finding)), None)
@@ -118,24 +150,24 @@ class Contract:
 
         A file inside a directory output starts from the switches of that directory.
         """
-        terms = replace(within, checks=()) if within else Terms()
-        for entry in self.entries:
-            if (wildcards := entry.match(path, rule)) is not None:
-                checks = (*terms.checks, *((*check, wildcards) for check in entry.checks))
-                terms = replace(terms, checks=checks, **entry.switches)
-        return terms
+        checks: list[tuple[str, Check, Mapping[str, str]]] = []
+        switches: dict[str, Any] = {}
+        for i, wildcards in self._matching(path, rule) if self.entries else ():
+            checks += ((*check, wildcards) for check in self.entries[i].checks)
+            switches |= self.entries[i].switches
+        return replace(within or Terms(), checks=tuple(checks), source=self.source, **switches)
 
     def terms_within(self, path: str, rules: Mapping[str, str]) -> Terms:
         """For a path that may lie inside a directory output. `rules` names each output's rule."""
-        terms = Terms()
+        terms = Terms(source=self.source)
         for step in (*map(str, reversed(Path(path).parents[:-1])), path) if self.entries else ():
             terms = self.terms(step, rules.get(step), within=terms)
         return terms
 
     def identity(self, paths: Collection[str]) -> str:
         """A digest of the entries that apply to these files, and of no others."""
-        used = (e for e in self.entries if any(e.match(path, None) is not None for path in paths))
-        return digest_of([entry.as_written for entry in used])
+        used = {i for path in paths for i, _ in self._matching(path, None)}
+        return digest_of([self.entries[i].as_written for i in sorted(used)])
 
     def unmatched(
         self, outputs: Mapping[str, Collection[str]], directories: Collection[str]
@@ -145,29 +177,47 @@ class Contract:
             return
         from snakemake_filecontract.reading.settings_file import nearest
 
-        patterns = {rule: list(map(Pattern.parse, paths)) for rule, paths in outputs.items()}
+        patterns: dict[str | None, list[Pattern]] = {
+            rule: list(map(Pattern.parse, paths)) for rule, paths in outputs.items() if paths
+        }
         members = [Pattern.parse(f"{directory}/{{member_}}") for directory in directories]
-        for entry in self.entries:
-            if entry.rule is None:
-                possible = [pattern for group in patterns.values() for pattern in group] + members
+        patterns[None] = [*chain.from_iterable(patterns.values()), *members]
+        unused = self._unused(patterns)
+        for entry in unused[:MOST_UNUSED]:
+            if entry.pattern and (possible := patterns.get(entry.rule)):
+                name, names = entry.pattern.text, [pattern.text for pattern in possible]
             else:
-                possible = patterns.get(entry.rule, [])
-            if any(not entry.pattern or entry.pattern.may_overlap(p) for p in possible):
-                continue
-            if entry.pattern and possible:
-                found, names = entry.pattern.text, [pattern.text for pattern in possible]
-            else:
-                found, names = entry.rule or "", [rule for rule in patterns if patterns[rule]]
-            hint = nearest(found, names)
+                name, names = entry.rule or "", [rule for rule in patterns if rule]
+            hint, found = nearest(name, names), f"{quote(name)}, which matches none"
+            if len(unused) > MOST_UNUSED and entry is unused[MOST_UNUSED - 1]:
+                found += f", nor do {len(unused) - MOST_UNUSED:,} later entries"
             yield Finding(
                 "CONTRACT_ENTRY_UNUSED",
                 self.source,
                 expected="an entry that matches an output of the workflow",
-                found=f"{quote(found)}, which matches none",
+                found=found,
                 remedy=hint if hint.endswith("?") else "Correct the entry, or remove it.",
                 line=entry.line,
                 severity="warning",
             )
+
+    def _unused(self, patterns: Mapping[str | None, list[Pattern]]) -> list[Entry]:
+        """`patterns` has the outputs of each rule, and all of them under None."""
+        used: set[int] = set()
+        open_ended: dict[str | None, list[Pattern]] = defaultdict(list)
+        for rule, group in patterns.items():
+            used.update(self._by_rule_alone.get(rule, ()))
+            for pattern in group:
+                if pattern.names:
+                    open_ended[rule].append(pattern)
+                else:
+                    used.update(i for i, _ in self._matching(pattern.text, rule))
+        return [
+            entry
+            for i, entry in enumerate(self.entries)
+            if i not in used
+            and not (entry.pattern and any(map(entry.pattern.may_overlap, open_ended[entry.rule])))
+        ]
 
 
 def _entry(
@@ -175,7 +225,7 @@ def _entry(
     where: "Location",
     item: Mapping[str, Any],
     types: Mapping[str, CheckType],
-    workdir: Path,
+    build_check: Callable[[str, Any], Check],
     mistakes: list[Finding],
 ) -> Entry:
     def attempt(place: "Location", build: Any, *arguments: Any) -> Any:
@@ -193,9 +243,7 @@ def _entry(
             place = (*where, "checks", index)
             mistakes.append(settings.mistake(place, expected, "the name alone", "Add the value."))
         else:
-            checks.append(
-                (name, attempt(("checks", index, name), types[name].build, value, workdir))
-            )
+            checks.append((name, attempt(("checks", index, name), build_check, name, value)))
     return Entry(
         line=settings.lines.get(tuple(where)),
         pattern=attempt(("path",), _pattern, item["path"]) if "path" in item else None,
@@ -234,7 +282,7 @@ def _pattern(text: str) -> Pattern:
     try:
         pattern = Pattern.parse(text)
     except ValueError as error:
-        raise InvalidOption(expected, f"{quote(text)}: {error}", "Mend the wildcard.") from error
+        raise InvalidOption(expected, f"{quote(text)}: {error}", "Correct the wildcard.") from error
     literal = "".join(pattern.literals)
     if "*" in literal:
         raise InvalidOption(expected, quote(text), "Write a wildcard such as {name} for each *.")
@@ -247,81 +295,3 @@ def _pattern(text: str) -> Pattern:
 
 def _may_stand_alone(check_type: CheckType) -> bool:
     return "null" in check_type.options.get("type", ["null"])
-
-
-def schema(types: Mapping[str, CheckType]) -> dict[str, Any]:
-    """The JSON Schema of a contract that may name these checks."""
-    check = {
-        "if": {"type": "string"},
-        "then": {"enum": list(types)},
-        "else": {
-            "description": "one check for each list item, its options indented below its name",
-            "type": "object",
-            "minProperties": 1,
-            "maxProperties": 1,
-            "properties": {name: check_type.options for name, check_type in types.items()},
-            "additionalProperties": False,
-        },
-    }
-    entry = {
-        "description": "an entry with `path`, `rule` or both",
-        "type": "object",
-        "properties": {
-            "path": {"description": "a Snakemake pattern", "type": "string", "minLength": 1},
-            "rule": {"description": "the name of a rule", "type": "string", "minLength": 1},
-            "mode": {"description": "where the job writes", "enum": list(MODES)},
-            "allow_empty": {"description": "excuse a file of no bytes", "type": "boolean"},
-            "default_checks": {"description": "check by extension", "type": "boolean"},
-            "keep": {
-                "description": "how many earlier versions to keep, 0 or more",
-                "type": "integer",
-                "minimum": 0,
-            },
-            "checks": {"type": ["array", "null"], "items": check},
-        },
-        "anyOf": [{"required": ["path"]}, {"required": ["rule"]}],
-        "additionalProperties": False,
-    }
-    acceptance = {
-        "description": "an entry with a `reason`, and with `path`, `rule` or both",
-        "type": "object",
-        "properties": {
-            "code": {
-                "enum": ["HIDDEN_INPUT", "UNDECLARED_OUTPUT", "CHANGED_INPUT", "UNREAD_INPUT"]
-            },
-            "path": {"description": "a Snakemake pattern", "type": "string", "minLength": 1},
-            "rule": {"description": "the name of a rule", "type": "string", "minLength": 1},
-            "reason": {"description": "why it is fine", "type": "string", "minLength": 1},
-        },
-        "required": ["reason"],
-        "anyOf": entry["anyOf"],
-        "additionalProperties": False,
-    }
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": FILE_NAME,
-        "type": "object",
-        "properties": {
-            "version": {
-                "description": "the version of this format",
-                "enum": [VERSION, str(VERSION)],
-            },
-            "outputs": {"type": ["array", "null"], "items": entry},
-            "history": {
-                "type": ["object", "null"],
-                "properties": {
-                    "max_bytes": {
-                        "description": "the room for earlier versions, such as 500 MB",
-                        "type": ["integer", "string"],
-                    }
-                },
-                "additionalProperties": False,
-            },
-            "audit": {
-                "type": ["object", "null"],
-                "properties": {"accept": {"type": ["array", "null"], "items": acceptance}},
-                "additionalProperties": False,
-            },
-        },
-        "additionalProperties": False,
-    }

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from snakemake_filecontract.checks.base import Candidate
-from snakemake_filecontract.checks.defaults import default_check, formats_of
+from snakemake_filecontract.checks.base import FILE_NAME, Candidate
+from snakemake_filecontract.checks.defaults import default_check, has_default_check
 from snakemake_filecontract.checks.watching import Source, Watcher
 from snakemake_filecontract.contract.entries import Contract, Terms
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error
@@ -89,11 +89,16 @@ def _validate(candidate: Candidate, terms: Terms, mode: int, watch: Watch | None
     for name, check, wildcards in terms.checks:
         with_wildcards = replace(candidate, wildcards={**candidate.wildcards, **wildcards})
         findings += _run(name, candidate, partial(check, with_wildcards))
+    if terms.source != FILE_NAME:  # Checks do not know which contract has named them.
+        findings = [replace(f, remedy=f.remedy.replace(FILE_NAME, terms.source)) for f in findings]
     return list(dict.fromkeys(findings))
 
 
 def _read_once(candidate: Candidate, terms: Terms, watch: Watch | None) -> Iterator[Finding]:
-    is_checked = terms.default_checks and formats_of(candidate.name)
+    is_checked = terms.default_checks and has_default_check(candidate.name)
+    if terms.allow_empty is False and not candidate.path.stat().st_size:
+        expected, remedy = f"content, by `allow_empty: false` in {terms.source}", "Check the job."
+        yield candidate.finding("EMPTY_FILE", expected, "no bytes", remedy)
     if not (is_checked or watch):
         return
     try:
@@ -105,7 +110,7 @@ def _read_once(candidate: Candidate, terms: Terms, watch: Watch | None) -> Itera
     with source:
         source.show_to(watch(candidate) if watch else None)
         if is_checked:
-            yield from default_check(candidate, source, bool(terms.allow_empty))
+            yield from default_check(candidate, source, terms.allow_empty is None)
         source.finish()
 
 
@@ -125,7 +130,7 @@ def _run(name: str, candidate: Candidate, check: Callable[[], Iterable[Finding]]
             if not isinstance(finding, Finding):
                 raise TypeError(f"it yielded {type(finding).__name__}, not Finding")
             if len(findings) == MOST_FINDINGS:
-                found, remedy = "it stopped there", "Mend those, and check again."
+                found, remedy = "it stopped there", "Correct those, and check again."
                 expected = f"at most {MOST_FINDINGS} findings from the {name} check"
                 findings.append(candidate.finding("TOO_MANY_FINDINGS", expected, found, remedy))
                 break
@@ -147,7 +152,7 @@ def _run(name: str, candidate: Candidate, check: Callable[[], Iterable[Finding]]
                     "CHECK_CRASHED",
                     expected=f"the {name} check gives a verdict",
                     found=f"{type(error).__name__}: {error}",
-                    remedy="Mend the check, or take it out of filecontract.yaml.",
+                    remedy="Correct the check, or take it out of filecontract.yaml.",
                 )
             )
     return findings

@@ -13,7 +13,7 @@ def specimens(tmp_path_factory):
 
 @pytest.fixture
 def findings(project):
-    """Judge a file by the default check, or else by one check as a contract would spell it."""
+    """Check a file by the default check, or else by one check as a contract would spell it."""
     contracts = {None: Contract()}
 
     def findings(name, content=None, check=None, path="{any}", **candidate):

@@ -56,9 +56,9 @@ def test_a_command_that_cannot_give_a_verdict_refuses(project, codes):
     ],
 )
 def test_a_python_function(project, findings, body, code, said):
-    project.write("own.py", f"def judge(path, wildcards):\n    {body}\n")
+    project.write("own.py", f"def enough(path, wildcards):\n    {body}\n")
     seconds = 1 if code == "CHECK_TIMED_OUT" else 100
-    found = findings("a", "text", f"python: {{function: 'own.py:judge', timeout: {seconds}}}")
+    found = findings("a", "text", f"python: {{function: 'own.py:enough', timeout: {seconds}}}")
     assert [finding.code for finding in found] == ([code] if code else [])
     assert all(said in finding.found for finding in found)
 

@@ -63,16 +63,16 @@ def test_wrapped_records_after_plain_ones_are_counted_once(codes):
 
 
 def test_mates_agree_in_count_and_names(project, codes):
-    def judged(mate):
+    def checked(mate):
         first = generate.fastq(random.Random(1), 5)
         siblings = {"s_2.fq.gz": project.write("scratch/mate", gzip.compress(mate))}
         check = 'fastq: {mate: "{sample}_2.fq.gz"}'
         return codes("s_1.fq", first, check, path="{sample}_1.fq", siblings=siblings)
 
     mate = generate.fastq(random.Random(2), 5, mate=2)
-    assert judged(mate) == []
-    assert judged(mate.replace(b"@r3/", b"@r9/")) == ["MATES_DISAGREE"]
-    assert judged(generate.fastq(random.Random(2), 4, mate=2)) == ["MATES_DISAGREE"]
+    assert checked(mate) == []
+    assert checked(mate.replace(b"@r3/", b"@r9/")) == ["MATES_DISAGREE"]
+    assert checked(generate.fastq(random.Random(2), 4, mate=2)) == ["MATES_DISAGREE"]
     assert codes("s_1.fq", None, "fastq: {mate: absent.fq}") == ["MATE_MISSING"]
 
 

@@ -75,14 +75,14 @@ def test_a_file_of_bad_rows_gives_a_short_report(codes):
 
 
 def test_parquet_is_held_to_the_same_rules(project, findings):
-    def judged(**columns):
+    def checked(**columns):
         pq.write_table(pa.table(columns), project / "a.parquet")
         return places(findings("a.parquet", None, CHECK))
 
-    assert judged(gene=pa.array(["a", "b"]).dictionary_encode(), count=[1, None]) == []
-    assert judged(gene=["a", "a", None], count=[date.today()] * 3) == [
+    assert checked(gene=pa.array(["a", "b"]).dictionary_encode(), count=[1, None]) == []
+    assert checked(gene=["a", "a", None], count=[date.today()] * 3) == [
         ("COLUMN_TYPE", None, "count"),
         ("DUPLICATE_KEY", 2, "gene"),
         ("VALUE_MISSING", 3, "gene"),
     ]
-    assert judged(count=[1]) == [("COLUMN_MISSING", None, None), ("ROW_COUNT", None, None)]
+    assert checked(count=[1]) == [("COLUMN_MISSING", None, None), ("ROW_COUNT", None, None)]

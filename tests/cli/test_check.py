@@ -55,3 +55,15 @@ def test_progress_is_shown_on_a_terminal_only(project):
     with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
         shown = terminal.read(4096)
     assert b"checking:" in shown
+
+
+def test_a_remedy_names_the_contract_in_use_and_allow_empty_false_refuses_text(project):
+    project.write("strict.yaml", "outputs: [{path: a.txt, allow_empty: false}]")
+    for name in ("a.txt", "b.txt", "c.gz"):
+        project.write(name)
+    found = project.json("check", ".", "--contract", "strict.yaml", code=1)["findings"]
+    assert [(f["code"], f["path"]) for f in found] == [
+        ("EMPTY_FILE", "a.txt"),
+        ("EMPTY_FILE", "c.gz"),
+    ]
+    assert "add to strict.yaml" in found[1]["remedy"]

@@ -9,14 +9,14 @@ from typing import Any
 
 from snakemake_filecontract.checks.base import Candidate, Check, CheckType, of_files, options
 from snakemake_filecontract.checks.bounds import Bounds, count_options
-from snakemake_filecontract.checks.records import alignments, sequences, variants
+from snakemake_filecontract.checks.records import alignments, fasta, fastq, variants
 from snakemake_filecontract.findings import Finding, Refusal, counted, quote
 from snakemake_filecontract.patterns import fill
 from snakemake_filecontract.reading.fault import Fault
 
 COUNTERS: dict[str, Callable[[Path], int]] = {
-    "fastq": sequences.count_fastq,
-    "fasta": sequences.count_fasta,
+    "fastq": fastq.count_fastq,
+    "fasta": fasta.count_fasta,
     "sam": alignments.count_sam,
     "bam": partial(alignments.count_binary, name="BAM"),
     "vcf": variants.count_vcf,
@@ -45,10 +45,10 @@ def _count_pairs(candidate: Candidate, mate: str) -> Generator[Finding, None, in
         raise Fault("MATE_MISSING", f"the mate {mate}", "no such file", remedy)
     count = mates = 0
     agree = True
-    for name, other in zip_longest(sequences.fastq_names(candidate.path), _names(path, mate)):
+    for name, other in zip_longest(fastq.fastq_names(candidate.path), _names(path, mate)):
         count += name is not None
         mates += other is not None
-        if agree and count == mates and not (agree := sequences.are_mates(name, other)):
+        if agree and count == mates and not (agree := fastq.are_mates(name, other)):
             expected = f"for record {count:,}, the same read as in {mate}: {quote(other)}"
             yield candidate.finding("MATES_DISAGREE", expected, quote(name), _PAIR_AGAIN)
     if count != mates:
@@ -59,7 +59,7 @@ def _count_pairs(candidate: Candidate, mate: str) -> Generator[Finding, None, in
 
 def _names(path: Path, shown_as: str) -> Iterator[str]:
     try:
-        yield from sequences.fastq_names(path)
+        yield from fastq.fastq_names(path)
     except Fault as fault:
         raise Refusal(fault.finding(shown_as)) from fault
 

@@ -5,7 +5,7 @@ import zipfile
 from typing import BinaryIO
 
 from snakemake_filecontract.checks.whole.binary import Cursor, tail
-from snakemake_filecontract.reading.fault import corrupt, truncated
+from snakemake_filecontract.reading.fault import Fault, corrupt, truncated
 
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
 _ZIP_END, _ZIP_END_SIZE = b"PK\x05\x06", 22
@@ -80,7 +80,11 @@ def hdf5(file: BinaryIO, size: int) -> None:
     (version,) = cursor.read("8xB")
     if version > 3:
         return
-    (width,) = cursor.read(("4xB10x", "4xB14x", "B2x", "B2x")[version])
+    width, flags = cursor.read(("4xB6xB3x", "4xB6xB7x", "BxB", "BxB")[version])
+    # The lowest bit says that a writer has it open. HDF5 1.6 left it set, along with the next.
+    if flags & 0b11 == 0b01:
+        remedy = "Let the writer close the file before it ends, and make the file again."
+        raise Fault("NOT_CLOSED", "HDF5 that was closed", "it is flagged as open to write", remedy)
     if width not in (2, 4, 8, 16, 32):
         raise corrupt("a valid size of HDF5 addresses", width)
     base, _, end, driver = (int.from_bytes(a, "little") for a in cursor.read(f"{width}s" * 4))

@@ -7,17 +7,21 @@ a warning, since hand-made files of that kind are in use.
 import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from typing import BinaryIO
 
+from snakemake_filecontract.checks.records.fastq import Parser
 from snakemake_filecontract.checks.whole.binary import tail
+from snakemake_filecontract.checks.whole.inner import KEPT
 from snakemake_filecontract.findings import quote
 from snakemake_filecontract.reading import streams
 from snakemake_filecontract.reading.fault import Fault, truncated
 
 _WINDOW = 1 << 16
+_WINDOWS = (_WINDOW, KEPT, streams.LONGEST_LINE)
 _JSON_START = re.compile(r'[\[{"\d-]|true|false|null|NaN|Infinity|//|/\*|\x1e')
 _SAM_TAG = re.compile(rb"\w\w:(?:[ZH]:.*|[Aif]:.*[^+-]|A:.|B:\w(?:,.*[^,+-])?)", re.DOTALL)
 
@@ -28,10 +32,13 @@ def _odd(expected: str, found: str) -> Fault:
 
 
 def json_text(file: BinaryIO, size: int) -> None:
-    encoding = json.detect_encoding(file.read(4))
-    file.seek(0)
+    json_chunks(streams.chunks(file))
+
+
+def json_chunks(chunks: Iterator[bytes]) -> None:
+    first = next(chunks, b"")
     depth, in_string, escape, is_plain, has_begun = 0, False, "", True, False
-    for chunk in codecs.iterdecode(streams.chunks(file), encoding, "replace"):
+    for chunk in codecs.iterdecode(chain([first], chunks), json.detect_encoding(first), "replace"):
         if not has_begun and (start := chunk.lstrip()):
             if not _JSON_START.match(start):
                 raise _odd("JSON", f"text that starts with {quote(start[:20])}")
@@ -42,10 +49,10 @@ def json_text(file: BinaryIO, size: int) -> None:
         outside = "".join(pieces[in_string::2])
         in_string ^= len(pieces) % 2 == 0
         depth += sum(map(outside.count, "[{")) - sum(map(outside.count, "]}"))
-        is_plain = is_plain and not any(mark in outside for mark in ("'", "//", "/*", "#"))
+        is_plain = is_plain and not any(sign in outside for sign in ("'", "//", "/*", "#"))
     if in_string or depth > 0:
         if not is_plain:
-            raise _odd("JSON", "comments or single quotes, so that its end cannot be judged")
+            raise _odd("JSON", "comments or single quotes, so that its end cannot be checked")
         where = "a string" if in_string else "a bracket"
         raise truncated("JSON that closes all that it opens", f"the file ends inside {where}")
 
@@ -54,76 +61,46 @@ def fastq(file: BinaryIO, size: int) -> None:
     if (start := file.read(_WINDOW).lstrip())[:1] not in (b"@", b""):
         raise _odd("FASTQ", f"text that starts with {quote(start[:20])}")
     file.seek(_after_a_late_record(file, size))
-    _follow_fastq(_line_shapes(file))
+    try:
+        deque(Parser(strict=False).name_lines(file), maxlen=0)
+    except Fault as fault:
+        if fault.code == "TRUNCATED":
+            raise
+        raise _odd(fault.expected, fault.found) from fault
 
 
 def _after_a_late_record(file: BinaryIO, size: int) -> int:
     """A place near the end where a record starts. Zero if records do not have four lines."""
-    for window in (_WINDOW, _WINDOW << 8):
+    for window in _WINDOWS:
         if size <= window:
             break
         lines = tail(file, size, window).splitlines(keepends=True)[1:]
         for i in range(len(lines) - 5, max(-1, len(lines) - 1000), -1):
             name, bases, plus, scores, following = lines[i : i + 5]
-            marks = name[:1] + plus[:1] + following[:1]
-            if marks == b"@+@" and len(bases) == len(scores) and bases[:1] not in b"@+":
+            signs = name[:1] + plus[:1] + following[:1]
+            if signs == b"@+@" and len(bases) == len(scores) and bases[:1] not in b"@+":
                 return size - sum(map(len, lines[i:]))
     return 0
 
 
-def _line_shapes(file: BinaryIO) -> Iterator[tuple[bytes, int, bool]]:
-    """Each line's first two bytes, its length, and whether it is ended, at any length."""
-    start, length = b"", 0
-    for piece in iter(partial(file.readline, streams.CHUNK), b""):
-        start, length = start or piece[:2], length + len(piece.rstrip(b"\r\n"))
-        if piece.endswith(b"\n"):
-            yield start, length, True
-            start, length = b"", 0
-    if start:
-        yield start, length, False
-
-
-def _follow_fastq(shapes: Iterable[tuple[bytes, int, bool]]) -> None:
-    part, bases, scores, lines, ended = "name", 0, 0, 0, True
-    for start, length, ended in shapes:
-        if part == "name" and length:
-            if start[:1] != b"@":
-                raise _odd("FASTQ", "a line between records, or lengths that do not agree")
-            part, bases, scores, lines = "bases", 0, 0, 0
-        elif part == "bases" and start[:1] == b"+":
-            part = "scores" if bases else "name"
-        elif part == "bases":
-            is_colour_space = not lines and start[:1].isalpha() and start[1:].isdigit()
-            bases, lines = bases + length - is_colour_space, lines + 1
-        elif part == "scores":
-            scores += length
-            if scores >= bases:
-                part = "name"
-            elif lines == 1 and length and ended:
-                raise _odd("FASTQ", f"a record with {bases:,} bases and {scores:,} scores")
-    if part != "name":
-        found = f"{scores:,} of {bases:,} scores" if part == "scores" else "no scores"
-        raise truncated("a whole last record", f"the file ends inside it, with {found}")
-
-
 def _last_lines(file: BinaryIO, size: int) -> tuple[bytes, bytes, bool]:
     """The last line but one, the last line, and whether that is ended."""
-    for window in (_WINDOW, streams.LONGEST_LINE):
+    for window in _WINDOWS:
         end = tail(file, size, window)
         lines = end.rstrip(b"\r\n").rsplit(b"\n", 2)
         if len(lines) == 3 or size <= window:
             before, last = [b"", *lines][-2:]
             return before, last, end.endswith((b"\n", b"\r"))
-    return b"", b"", True  # Too long to judge.
+    return b"", b"", True  # Too long to check.
 
 
 def _fields(line: bytes) -> list[bytes]:
     return line.split(b"\t") if b"\t" in line else line.split()
 
 
-def _require_tabs(file: BinaryIO, name: str, header_mark: bytes) -> None:
+def _require_tabs(file: BinaryIO, name: str, header_start: bytes) -> None:
     start = file.read(_WINDOW).removeprefix(codecs.BOM_UTF8).lstrip()
-    if start and not start.startswith(header_mark) and b"\t" not in start:
+    if start and not start.startswith(header_start) and b"\t" not in start:
         raise _odd(name, f"text that starts with {quote(start[:20])}")
 
 
