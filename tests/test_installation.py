@@ -4,9 +4,12 @@ import shutil
 import site
 import subprocess
 import sys
+from importlib.metadata import distributions
 
 import pytest
 from harness import ROOT, Project
+
+from snakemake_filecontract import __version__
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -31,8 +34,18 @@ def test_the_installed_package_guards_a_workflow(moody, tmp_path, source):
     (packages / "dependencies.pth").write_text(site.getsitepackages()[0])
     python = venv / "bin/python"
 
+    (metadata,) = (found.metadata for found in distributions(path=[str(packages)]))
+    assert (metadata["Version"], metadata["License-Expression"]) == (__version__, "MIT")
+    assert metadata["Author"]
+    assert "snakemake-interface-storage-plugins<5,>=3.5" in metadata.get_all("Requires-Dist")
     where = "import snakemake_filecontract as fc; print(fc.__file__)"
     assert subprocess.check_output([python, "-c", where], cwd=venv, text=True).startswith(str(venv))
+    if source == "git":  # It is built into a wheel too, so one run of the demo covers both.
+        printed = moody.call([python, "-m", "snakemake_filecontract.demo"]).stdout
+        plain, _, guarded = printed.replace("expected:", "").partition("With --storage-provider")
+        assert (plain.count(": whole"), plain.count(": CUT SHORT")) == (1, 2)
+        assert (guarded.count(": whole"), guarded.count(": CUT SHORT")) == (3, 0)
+        assert "TRUNCATED" in guarded
     moody.write("out/a.txt", "good")
     moody.write("then", "false")
     profile = packages / "snakemake_filecontract/bundle/workflow-profile/filecontract"

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -24,7 +25,7 @@ STEPS = {
 def build(folder: Path, flags: list[str], trouble: str) -> tuple[str, str]:
     """Return how Snakemake ended, and what it printed."""
     process = subprocess.Popen(
-        ["snakemake", "--cores", "1", "--forceall", *flags],
+        [sys.executable, "-m", "snakemake", "--cores", "1", "--forceall", *flags],
         cwd=folder,
         env=os.environ | {"TROUBLE": trouble},
         stdout=subprocess.PIPE,
