@@ -20,12 +20,14 @@ from snakemake_interface_storage_plugins.storage_provider import (
     StorageQueryValidationResult,
 )
 
+from snakemake_filecontract.host.auto_deploy import keep_out_of_other_workflows
 from snakemake_filecontract.host.flag_alias import add_storage_provider_alias
 
 if TYPE_CHECKING:
     from snakemake_filecontract.promotion.layout import Layout
 
 add_storage_provider_alias()
+keep_out_of_other_workflows()
 
 
 @dataclass
