@@ -34,6 +34,24 @@ def clashes(items: Iterable[Item], key: Callable[[Item], Hashable]) -> Iterator[
             yield from ((item, group[item is group[0]]) for item in group)
 
 
+def merge_indexes(registry: Registry) -> None:
+    """Illumina's converter writes one file for rows that differ only in their index, as for 10x."""
+    if not (indexes := registry.layout.indexes):
+        return
+
+    def all_but_index(row: Row) -> Hashable:
+        return tuple(cell for name, cell in row.columns.items() if name not in indexes)
+
+    merged = set()
+    for first, *others in groups((r for r in registry.rows if not r.findings), all_but_index):
+        cells = [tuple(row.columns[name] for name in indexes) for row in (first, *others)]
+        if others and len(set(cells)) == len(cells):
+            for name, values in zip(indexes, zip(*cells, strict=True), strict=True):
+                first.columns[name] = ",".join(values) if any(values) else ""
+            merged |= {row.line for row in others}
+    registry.rows[:] = (row for row in registry.rows if row.line not in merged)
+
+
 def number_runs(registry: Registry) -> None:
     """A repeated id with other reads is another run of that sample, as in nf-core's sheets."""
     for group in groups(registry.rows, lambda row: row.sample) if registry.layout.has_runs else ():
@@ -109,7 +127,7 @@ def check_columns(registry: Registry, validator: "Validator") -> None:
     properties = schema.get("properties", {})
     spelled = {folded(name): name for name in (*schema.get("required", ()), *properties)}
     layout = registry.layout
-    own = {layout.id, layout.unit, *(spec for choice in layout.choices for spec in choice)}
+    own = {layout.id, layout.unit, *layout.specs}
     keys = {
         column: spelled.get(folded(column), column)
         for column in registry.columns

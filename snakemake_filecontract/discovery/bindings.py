@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -97,6 +97,10 @@ class Bindings:
     def valid_paths(self) -> set[str]:
         return {path for path, binding in self.files.items() if binding.is_valid}
 
+    @property
+    def edited_samples(self) -> set[str]:
+        return {sample for sample, states in self.samples.items() if len(states) > 1}
+
     def has_accepted(self, stamp: str) -> bool:
         """Whether the last discovery saw the same, and did not refuse."""
         return self.stamp == stamp and bool(self.manifest)
@@ -117,8 +121,10 @@ class Bindings:
         """`changed_at` is the last time that its sheets or its sources were written."""
         state = SampleState.of(records, changed_at)
         if sample not in self.samples:
-            # A source may have been replaced while its row was rejected.
-            replaced = (p for p in state.sources if p in self.files and self.files[p].replaced_at)
+            # A source may have been replaced while its row was rejected, or under version 1.
+            times = {p: self.files[p].replaced_at for p in state.sources if p in self.files}
+            replaced = [path for path, time_ns in times.items() if time_ns]
+            state = replace(state, since=min(changed_at, max(times.values(), default=0)))
             sources = {**state.sources, **dict.fromkeys(replaced, "")}
             self.samples[sample] = [SampleState(0, sources, state.cells)]
         last = self.samples[sample][-1]

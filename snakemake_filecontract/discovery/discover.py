@@ -70,6 +70,7 @@ def discover(policy: Policy, state: Path | None = None) -> Discovery:
         join(registry, path, policy.dialect)
     for column in policy.rebuild_on:
         column_named(column, tuple(registry.columns), "discovery.rebuild_on")
+    admission.merge_indexes(registry)
     admission.number_runs(registry)
     admission.check_ids(registry)
     present = presence.check_presence(registry, survey.listings, bound)
@@ -83,8 +84,7 @@ def discover(policy: Policy, state: Path | None = None) -> Discovery:
     admission.check_siblings(registry)
 
     layout = registry.layout
-    files = [spec for choice in layout.choices for spec in choice]
-    rules: dict[str, object] = {"id": layout.id, "unit": layout.unit, "files": files}
+    rules: dict[str, object] = {"id": layout.id, "unit": layout.unit, "files": layout.specs}
     rules |= {"on_reject": policy.on_reject, "schema": schema, "contract": identity}
     rules |= {"shared": sorted(layout.shared)} if layout.shared else {}
     sheets = [{"path": p, "sha256": survey.digests[p]} for p in map(str, policy.sheets)]

@@ -13,14 +13,17 @@ from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.reading.table import folded
 
 _UNITS = ("unit", "unit_name")
-# Each is a file, then its mate or index. A row takes the first that it fills.
+# Each is a file, then those that go with it. A row takes the first that it fills.
 _READS = (
     ("fastq_1", "fastq_2"),
     ("fq1", "fq2"),
     ("read1", "read2"),
-    ("R1", "R2"),
+    ("R1", "R2", "LongFastQ"),
+    ("LongFastQ",),
     ("forwardReads", "reverseReads"),
-    ("short_reads_1", "short_reads_2"),
+    ("short_reads_1", "short_reads_2", "long_reads"),
+    ("long_reads",),
+    ("spring_1", "spring_2"),
     ("fastq",),
     ("fastq_dir",),
     ("bam", "bai"),
@@ -56,6 +59,8 @@ class Layout:
     shared: frozenset[str]
     wildcards: Mapping[str, str]
     """The column behind each wildcard of the patterns."""
+    indexes: tuple[str, ...]
+    """In an Illumina sheet, the columns about a row's index."""
 
     @classmethod
     def of(cls, sheet: Sheet, policy: Policy) -> Self:
@@ -72,7 +77,12 @@ class Layout:
         specs = [spec for choice in choices for spec in choice]
         wildcards = {name: sheet.required("files", name) for s in specs for name in wildcards_in(s)}
         shared = frozenset(_among(name, specs) for name in policy.shared)
-        return cls(id_column, unit, tuple(choices), accession, shared, wildcards)
+        indexes = tuple(n for n in sheet.names if sheet.has_sections and "index" in folded(n))
+        return cls(id_column, unit, tuple(choices), accession, shared, wildcards, indexes)
+
+    @property
+    def specs(self) -> list[str]:
+        return list(dict.fromkeys(spec for choice in self.choices for spec in choice))
 
     @property
     def has_runs(self) -> bool:

@@ -144,12 +144,13 @@ def check_same_content(registry: Registry, bindings: Mapping[str, Binding]) -> N
                 found = f"{path} has the same bytes as {first_path} on line {first.line}"
                 remedy = "Remove one of the rows, or correct a path."
                 registry.reject(row, "DUPLICATE_FILE", column, "each run once", found, remedy)
-        if len(firsts) > 1:
-            names = [f"{path} of {quote(sample)}" for sample, (_, _, path) in firsts.items()]
+        by_line = {row.line: (row, path) for row, _, path in group if not row.findings}
+        if len(by_line) > 1:
+            names = [f"{path} of {quote(row.sample)}" for row, path in by_line.values()]
             found = f"the same bytes in {listed(names, _SHOWN)}"
             remedy = "Check whether one is a copy of another by mistake."
             row, column, _ = group[0]
-            _warn(registry, row, "SAME_CONTENT", column, "each sample's own data", found, remedy)
+            _warn(registry, row, "SAME_CONTENT", column, "each row's own data", found, remedy)
 
 
 def _warn(registry: Registry, row: Row, code: str, column: str | None, *texts: str) -> None:

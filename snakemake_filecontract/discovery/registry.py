@@ -47,7 +47,7 @@ class Registry:
         with Sheet.open(policy.registry, expected_columns(policy), policy.dialect) as sheet:
             layout = Layout.of(sheet, policy)
             lines = list(sheet.lines(layout.id, remarks))
-        specs = [spec for choice in layout.choices for spec in choice]
+        specs = layout.specs
         texts = (layout.text_of(spec, line.cells) for line in lines for spec in specs)
         places = locate(texts, policy.registry.parent, bound)
         rows = [
@@ -82,10 +82,14 @@ class Registry:
 def _places_of(
     cells: Mapping[str, str], layout: Layout, places: Mapping[str, Place]
 ) -> Mapping[str, Place | None]:
+    mate_alone = None
     for choice in layout.choices:
         found = {spec: places.get(layout.text_of(spec, cells)) for spec in choice}
-        if any(found.values()):
+        if found[choice[0]]:
             return found
+        mate_alone = mate_alone or (found if any(found.values()) else None)
+    if mate_alone:
+        return mate_alone
     if layout.accession and ACCESSION.fullmatch(cells[layout.accession]):
         return {layout.accession: Place(cells[layout.accession], is_remote=True)}
     wanted = layout.choices[0] if layout.choices else filter(None, [layout.accession])

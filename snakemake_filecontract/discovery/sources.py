@@ -20,6 +20,18 @@ class SourceIndex:
                 return None
         return self._paths[path]
 
+    def inside(self, folder: str) -> list[str]:
+        """The sources that a folder holds, at any depth."""
+        return self._by_folder.get(self._real(folder), [])
+
+    @functools.cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for real, path in self._paths.items():
+            while real != (real := os.path.dirname(real)):
+                found.setdefault(real, []).append(path)
+        return found
+
     def _real(self, path: str) -> str:
         folder, base = os.path.split(path)
         if base in ("", ".", "..") or os.path.islink(path):

@@ -83,6 +83,21 @@ def test_each_row_takes_the_kind_of_source_that_it_fills(sheet):
     assert codes(result) == [("FILE_MISSING", "warning"), ("COMMENT_IGNORED", "note")]
 
 
+def test_long_reads_are_bound_with_short_ones_or_alone(sheet):
+    text = "sample,short_reads_1,short_reads_2,long_reads\nA,a,b,c\nB,,,d\nC,,e,\n"
+    result = sheet(text, "a b c d e")
+    assert rows(result) == [("A", "", "a", "b", "c"), ("B", "", "d")]
+    assert rejections(result) == {4: "MATE_MISSING"}
+
+
+def test_illumina_rows_that_differ_only_in_their_index_are_one(sheet):
+    text = "[Data]\nLane,Sample_ID,index\n1,A,AC\n1,A,GT\n2,A,AC\n1,B,TT\n1,B,TT\n"
+    result = sheet(text, "A_1 A_2 B_1", files="{Sample_ID}_{Lane}")
+    assert rows(result) == [("A", "1", "A_1"), ("A", "2", "A_2")]
+    assert result.manifest.accepted[0].columns["index"] == "AC,GT"
+    assert rejections(result) == {6: "DUPLICATE_ID", 7: "DUPLICATE_ID"}
+
+
 def test_a_path_is_read_from_the_registry_and_else_from_the_working_folder(sheet):
     text = "sample,fq1\nA,raw/a\nB,raw/b\nC,raw/c\n"
     result = sheet(text, "raw/a config/raw/b raw/c config/raw/c", "config/units.csv")
@@ -188,6 +203,7 @@ def test_two_samples_with_the_same_bytes_get_a_warning(sheet, here):
     result = sheet("sample,path\nA,a\nB,copy\nC,none\nD,nothing\n", "a")
     assert (len(rows(result)), codes(result)) == (4, [("SAME_CONTENT", "warning")])
     assert "a of 'A', copy of 'B'" in result.findings[0].found
+    assert codes(sheet("sample,unit,path\nA,1,a\nA,2,copy\n")) == [("SAME_CONTENT", "warning")]
 
 
 @pytest.mark.parametrize("cell", ["raw/a", "raw/a*", "raw"])
