@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from snakemake_filecontract.cli.command import Command, Outcome
+from snakemake_filecontract.cli.verify import caveats, lineage_fields
 from snakemake_filecontract.findings import counted
 
 
@@ -19,7 +20,9 @@ def _run(arguments: argparse.Namespace) -> Outcome:
     snapshot = publication.snapshot
     verb = "Published" if publication.is_new else "Already published, with the same content:"
     lines = [f"{verb} {snapshot.path} ({counted(len(snapshot.files), 'file')})"]
-    return Outcome(snapshot.summary() | {"new": publication.is_new}, lines, publication.warnings)
+    lines += caveats(snapshot.description) if snapshot.description else ()
+    data = snapshot.summary() | lineage_fields(snapshot.description)
+    return Outcome(data | {"new": publication.is_new}, lines, publication.warnings)
 
 
 COMMAND = Command(

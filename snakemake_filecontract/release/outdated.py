@@ -54,7 +54,7 @@ class Outdated:
 
     def _by_rows(self, jobs: Sequence[PlannedJob]) -> Iterator[str]:
         policy, bindings = self._policy, self._bindings
-        edited = {sample for sample, states in bindings.samples.items() if len(states) > 1}
+        edited = bindings.edited_samples
         owners: dict[str, set[str]] = {}
         for sample in edited:
             for path in bindings.samples[sample][-1].sources:

@@ -80,8 +80,8 @@ def leave_workflow(config: Config, workflow: Workflow) -> None:
     stored.write(config.workflow, workflow.to_json())
 
 
-def read_workflow(config: Config) -> Workflow:
-    return Workflow.from_json(stored.read(config.workflow, "workflow plan", FORMAT_VERSION))
+def read_workflow(config: Config, rules: Mapping[str, str]) -> Workflow:
+    return Workflow.from_json(stored.read(config.workflow, "workflow plan", FORMAT_VERSION), rules)
 
 
 def settings_digest(config: Config) -> str:

@@ -1,6 +1,7 @@
 """Results that were made before their sample's row changed. A script may have read that row."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.manifest import Record
@@ -12,59 +13,72 @@ from snakemake_filecontract.snapshot.lineage import GAP, ChangedRow, Sources, St
 _SHOWN = 10
 
 
+class Change(NamedTuple):
+    sample: str
+    columns: tuple[str, ...]
+    file: str
+    is_derived: bool
+    """The file is known to be of that sample. Any other may still have read the whole sheet."""
+
+
 def find(
     collected: Collected,
     sources: Sources,
     records: Sequence[Record],
     rows_of: Mapping[str, Sequence[Record]],
     bindings: Bindings,
-) -> list[ChangedRow]:
+) -> list[Change]:
     """A shared result concerns the samples that it derives from, or all if that is not known."""
-    edited = {r.sample for r in records if len(bindings.samples.get(r.sample, ())) > 1}
+    edited = bindings.edited_samples.intersection(record.sample for record in records)
     # A change of the sources themselves shows in their digests.
     of_sources = {source.column for record in records for source in record.files}
     of_sources |= {source.column for record in records for source in record.remote}
-    lineage = collected.lineage
+    lineage, digests, found = collected.lineage, sources.of_sample, []
     owners = {
         name: {row.sample for row in rows_of[path]}
         for path, names in lineage.within(rows_of).items()
         for name in names
     }
-    found: dict[tuple[str, ...], list[str]] = {}
     for name, file in lineage.files.items() if edited else ():
         if file.state is State.SOURCE:
             continue
         behind, made_at = sources.behind(file), collected.made_at(name)
-        samples = edited & owners[name] if name in owners else edited
-        if name not in owners and behind and GAP not in behind:
-            digests = sources.of_sample
-            samples = {s for s in edited if not (digests[s] and behind.isdisjoint(digests[s]))}
-        for sample in samples:
+        for sample in edited & owners[name] if name in owners else edited:
+            is_derived = name in owners or not behind.isdisjoint(digests[sample])
+            is_of_others = behind and GAP not in behind and digests[sample] and not is_derived
             columns = [c for c in bindings.changed_columns(sample, made_at) if c not in of_sources]
-            if columns:
-                found.setdefault((sample, *columns), []).append(name)
-    return [
-        ChangedRow(sample, columns, found[sample, *columns]) for sample, *columns in sorted(found)
-    ]
+            if columns and not is_of_others:
+                found.append(Change(sample, tuple(columns), name, is_derived))
+    return sorted(found)
 
 
-def findings(collected: Collected, policy: Policy, bindings: Bindings) -> Iterator[Finding]:
-    lineage = collected.lineage
-    for row in lineage.changed_rows:
-        expected = f"a result of the row that {quote(row.sample)} has now"
-        found = f"{listed(row.columns)} changed after {listed(row.files, _SHOWN)} was made"
-        if any(policy.must_rebuild(column, None) for column in row.columns):
-            remedy = "Run the workflow again: `rebuild_on` names that column."
-            yield Finding("STALE_RESULT", row.files[0], expected, found, remedy)
-        else:
-            remedy = "If a rule reads that column, rebuild its results with -R. To have that done, "
-            remedy += f"add `rebuild_on: [{listed(row.columns)}]` under `discovery`."
-            yield Finding("ROW_CHANGED", row.files[0], expected, found, remedy, severity="warning")
-    yield from _of_named_rules(collected, policy, bindings)
+def by_row(changes: Iterable[Change]) -> list[ChangedRow]:
+    files: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for change in changes:
+        files.setdefault((change.sample, change.columns), []).append(change.file)
+    return [ChangedRow(sample, list(columns), names) for (sample, columns), names in files.items()]
 
 
-def _of_named_rules(collected: Collected, policy: Policy, bindings: Bindings) -> Iterator[Finding]:
-    edited = [sample for sample, states in bindings.samples.items() if len(states) > 1]
+def findings(changes: Sequence[Change], policy: Policy) -> Iterator[Finding]:
+    def must_rebuild(change: Change) -> bool:
+        return change.is_derived and any(policy.must_rebuild(c, None) for c in change.columns)
+
+    for row in by_row(filter(must_rebuild, changes)):
+        remedy = "`rebuild_on` names that column: run the workflow again, or rebuild it with -f."
+        yield Finding("STALE_RESULT", *_about(row), remedy)
+    for row in by_row(change for change in changes if not must_rebuild(change)):
+        remedy = "If a rule reads that column, rebuild its results with -R. To have that done, "
+        remedy += f"add `rebuild_on: {{{row.columns[0]}: [RULE]}}` under `discovery`."
+        yield Finding("ROW_CHANGED", *_about(row), remedy, severity="warning")
+
+
+def _about(row: ChangedRow) -> tuple[str, str, str]:
+    found = f"{listed(row.columns)} changed after {listed(row.files, _SHOWN)} was made"
+    return row.files[0], f"a result of the row that {quote(row.sample)} has now", found
+
+
+def of_named_rules(collected: Collected, policy: Policy, bindings: Bindings) -> Iterator[Finding]:
+    edited = sorted(bindings.edited_samples)
     for id_, job in collected.lineage.jobs.items():
         if not policy.names_rule(job.rule):
             continue

@@ -14,7 +14,7 @@ _SHOWN = 5
 
 
 def findings(
-    collected: Collected, records: Sequence[Record], expected: Mapping[str, Sequence[str]]
+    collected: Collected, records: Sequence[Record], rows_of: Mapping[str, Sequence[Record]]
 ) -> Iterator[Finding]:
     """No record says which file is a download, so one of those that could be must match."""
     wanted = [(record, s) for record in records for s in record.remote if s.checksum]
@@ -56,10 +56,13 @@ def findings(
         return found if found and all(file.job for file in files) else {**found, None: ""}
 
     behind, unchecked = lineage.reach(candidates_in), []
-    within = lineage.within(path for paths in expected.values() for path in paths)
+    own: dict[int, list[str]] = {}
+    for path, members in lineage.within(rows_of).items():
+        for row in rows_of[path]:
+            own.setdefault(row.line, []).extend(members)
     everything = tuple(lineage.files)
     for record, source in wanted:
-        names = tuple(name for path in expected[record.sample] for name in within[path])
+        names = tuple(own.get(record.line, ()))
         algorithm = str(source.checksum).partition(":")[0]
         if source.checksum in (found := checksums_behind(names or everything, algorithm)):
             continue

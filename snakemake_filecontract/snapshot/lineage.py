@@ -81,6 +81,8 @@ class Lineage:
     jobs: dict[str, Job] = field(default_factory=dict)
     """Each after those that made its inputs."""
     changed_rows: list[ChangedRow] = field(default_factory=list)
+    undeclared_references: list[str] = field(default_factory=list)
+    """Those of the provenance that no record shows to have been read."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -91,10 +93,17 @@ class Lineage:
             {name: File.from_json(file) for name, file in data["files"].items()},
             {id_: Job.from_json(job) for id_, job in data["jobs"].items()},
             [
-                ChangedRow(str(row["sample"]), [*map(str, row["columns"])], [*row["files"]])
+                ChangedRow(
+                    str(row["sample"]), [*map(str, row["columns"])], [*map(str, row["files"])]
+                )
                 for row in data["changed_rows"]
             ],
+            list(map(str, data["undeclared_references"])),
         )
+
+    def every_file(self) -> Iterator[File]:
+        yield from self.files.values()
+        yield from (read for job in self.jobs.values() for read in job.inputs)
 
     def named(self, state: State) -> list[str]:
         return [name for name, file in self.files.items() if file.state is state]

@@ -14,7 +14,7 @@ from snakemake_filecontract.contract.validation import validate_alone
 from snakemake_filecontract.discovery.bindings import Bindings, Signature, signature
 from snakemake_filecontract.discovery.manifest import Manifest, Record
 from snakemake_filecontract.discovery.policy import Policy
-from snakemake_filecontract.findings import Finding, Refusal, quote, refuses
+from snakemake_filecontract.findings import Finding, Refusal, listed, quote, refuses
 from snakemake_filecontract.lineage.digests import Digests
 from snakemake_filecontract.snapshot import (
     bag,
@@ -26,7 +26,7 @@ from snakemake_filecontract.snapshot import (
 )
 from snakemake_filecontract.snapshot.collecting import Collected, collect
 from snakemake_filecontract.snapshot.description import DISCOVERY
-from snakemake_filecontract.snapshot.lineage import Lineage, Sources, mismatches
+from snakemake_filecontract.snapshot.lineage import Lineage, Sources, State, mismatches
 from snakemake_filecontract.snapshot.membership import (
     Membership,
     expected_paths,
@@ -113,37 +113,52 @@ def plan(release: Release, samples: Samples | None, extras: Extras, workflow: Wo
     rules = {os.path.normpath(o): job.rule for job in workflow.jobs for o in job.outputs}
     rules |= {os.path.normpath(output): rule for output, rule in workflow.rules.items()}
     collected = collect(list(results), [s.path for r in accepted for s in r.files], rules)
-    findings += staleness.against_records(collected)
+    lineage = collected.lineage
+    lineage.undeclared_references.extend(
+        staleness.undeclared_references(lineage, release.references)
+    )
+    findings += staleness.against_records(collected, members)
     findings += staleness.against_references(collected, release.references)
     findings += workflow.findings
     if samples:
-        findings += _of_samples(release, samples, collected, workflow, sorted(shared))
-    findings += _check(list(results), rules | collected.rules())
-    manifest = disclosure.published(samples.manifest, release, extras.columns) if samples else None
+        findings += _of_samples(release, samples, rows_of, collected, workflow, sorted(shared))
+    findings += _check(lineage, rules | collected.rules())
     if refuses(findings):
         raise Refusal(*findings)
-    lineage = collected.lineage
+    manifest = None
+    if samples:
+        # Only now: it would repeat what has been said of a stale result.
+        remedy = "Correct the rule's inputs or the registry, and rebuild it with -f. If it is "
+        remedy += "meant to be of other samples, list it under `shared`."
+        expected = expected_paths(records, release.per_sample, release.per_group)
+        if wrong := list(mismatches(lineage, accepted, expected, remedy)):
+            raise Refusal(*findings, *wrong)
+        manifest = disclosure.published(samples.manifest, release, extras.columns)
+        lineage = disclosure.without_hidden_cells(lineage, samples.manifest, manifest)
     return Plan(release, manifest, membership, files, sorted(shared), signatures, findings, lineage)
 
 
 def _of_samples(
-    release: Release, samples: Samples, collected: Collected, workflow: Workflow, shared: list[str]
+    release: Release,
+    samples: Samples,
+    rows_of: Mapping[str, list[Record]],
+    collected: Collected,
+    workflow: Workflow,
+    shared: list[str],
 ) -> Iterator[Finding]:
     lineage, manifest, bindings = collected.lineage, samples.manifest, samples.bindings
     records = [record for record in manifest.accepted if record.sample not in release.exclude]
-    rows_of = rows_by_path(records, release.per_sample, release.per_group)
-    expected = expected_paths(records, release.per_sample, release.per_group)
     sources = Sources(lineage, manifest.accepted)
     yield from _changed_sources(records, bindings, collected.tracer.digests)
-    remedy = "Correct the rule's inputs or the registry, and rebuild it with -f."
-    yield from mismatches(lineage, manifest.accepted, expected, remedy)
     yield from staleness.against_sources(collected, sources, records, rows_of, bindings)
-    yield from downloads.findings(collected, records, expected)
-    lineage.changed_rows.extend(changed_rows.find(collected, sources, records, rows_of, bindings))
-    yield from changed_rows.findings(collected, samples.policy, bindings)
+    yield from downloads.findings(collected, records, rows_of)
+    changes = changed_rows.find(collected, sources, records, rows_of, bindings)
+    lineage.changed_rows.extend(changed_rows.by_row(changes))
+    yield from changed_rows.findings(changes, samples.policy)
+    yield from changed_rows.of_named_rules(collected, samples.policy, bindings)
     if release.exclude:
         traces = withdrawal.Traces(release, manifest, samples.policy, bindings)
-        yield from withdrawal.findings(collected, release, traces, workflow.jobs, shared)
+        yield from withdrawal.findings(collected, release, traces, workflow, shared)
         yield from disclosure.published_sheets(manifest, release, lineage.files)
 
 
@@ -202,8 +217,8 @@ def _changed_sources(
             yield Finding("STALE_RESULT", path, expected, digest or "it cannot be read", remedy)
 
 
-def _check(results: list[str], rules: Mapping[str, str]) -> list[Finding]:
-    workdir = Path.cwd()
+def _check(lineage: Lineage, rules: Mapping[str, str]) -> Iterator[Finding]:
+    workdir, results = Path.cwd(), list(lineage.files)
     contract = Contract.find(workdir)
     # A folder has checks of its own, such as for its members.
     folders = {folder for name in results for folder in with_folders(name)}.difference(results)
@@ -215,4 +230,10 @@ def _check(results: list[str], rules: Mapping[str, str]) -> list[Finding]:
         )
 
     verdicts = progress.map_files(check_one, paths, list(map(os.path.getsize, paths)), "checking")
-    return [finding for verdict in verdicts for finding in verdict]
+    yield from chain(*verdicts)
+    unknown = [name for name in lineage.named(State.UNRECORDED) if not lineage.files[name].rule]
+    if unknown and any(entry.rule and entry.checks for entry in contract.entries):
+        expected = "the rule that made it, to apply the contract's `rule:` entries"
+        found = f"none is known for {listed(unknown, 10)}"
+        remedy = "None, if no rule makes it. Else publish with the module, or give a `path:`."
+        yield Finding("NOT_CHECKED", unknown[0], expected, found, remedy, severity="warning")

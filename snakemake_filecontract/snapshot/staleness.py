@@ -1,7 +1,7 @@
 """Whether each result is what its record says, and was made from today's inputs and settings."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from snakemake_filecontract import durable
@@ -10,10 +10,11 @@ from snakemake_filecontract.discovery.manifest import Record
 from snakemake_filecontract.discovery.projection import by_sample
 from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding, listed, quote
-from snakemake_filecontract.lineage.record import Role
-from snakemake_filecontract.lineage.tracing import Kind, Reason
+from snakemake_filecontract.lineage.record import Event, Role
+from snakemake_filecontract.lineage.tracing import Kind, Reason, Tracer
 from snakemake_filecontract.snapshot.collecting import Collected
-from snakemake_filecontract.snapshot.lineage import GAP, Sources, State
+from snakemake_filecontract.snapshot.lineage import GAP, Lineage, Sources, State
+from snakemake_filecontract.snapshot.membership import with_folders
 
 _SHOWN = 10
 _RUN_AGAIN = "Run the workflow again, with the plugin. If Snakemake finds nothing to do, add"
@@ -23,7 +24,7 @@ _BY_KIND = {
 }
 
 
-def against_records(collected: Collected) -> Iterator[Finding]:
+def against_records(collected: Collected, declared: Collection[str]) -> Iterator[Finding]:
     """One finding for each first cause, however many results it has reached."""
     tracer = collected.tracer
     reached: dict[Reason, list[str]] = {}
@@ -33,6 +34,10 @@ def against_records(collected: Collected) -> Iterator[Finding]:
             reached.setdefault(reason, []).append(name)
         if tracer.verdict(recorded_as).is_uncertain:
             uncertain.append(name)
+    folders = {folder for name in collected.names for folder in with_folders(name)}
+    for folder in sorted(folders - collected.names.keys()):
+        for reason in _of_folder(tracer, folder, folder in declared):
+            reached.setdefault(reason, [folder])
     for reason, names in reached.items():
         code, expected = _BY_KIND.get(reason.kind, ("STALE_RESULT", "a result of today's inputs"))
         more = f"\nthat also concerns {listed(names[1:], _SHOWN)}" if names[1:] else ""
@@ -42,6 +47,16 @@ def against_records(collected: Collected) -> Iterator[Finding]:
         remedy = "Rebuild it to be sure: a file was touched before it was ever hashed."
         about = uncertain[0], "digests of all that it was made from", found, remedy
         yield Finding("NOT_CHECKED", *about, severity="warning")
+
+
+def _of_folder(tracer: Tracer, folder: str, is_published_whole: bool) -> Iterator[Reason]:
+    """What its files cannot show. One that has been added is merely unrecorded."""
+    if (origin := tracer.origin(folder)) is None:
+        yield from tracer.verdict_of_file(folder).reasons
+    elif is_published_whole and origin.version.event is not Event.EDITED:
+        members = tracer.output(origin.job, origin.version.path).members or ()
+        if gone := [name for name in members if not os.path.lexists(f"{folder}/{name}")]:
+            yield Reason(Kind.MODIFIED, folder, f"{folder} has lost {listed(gone, _SHOWN)}")
 
 
 def _remedy(reason: Reason) -> str:
@@ -55,25 +70,27 @@ def _remedy(reason: Reason) -> str:
 
 def against_references(collected: Collected, references: Sequence[str]) -> Iterator[Finding]:
     """The provenance is about to name today's bytes, also of one that is declared ancient()."""
-    named, used = SourceIndex(references), set()
+    named = SourceIndex(references)
     for job in collected.records.values():
         for read in job.inputs:
-            used.add(reference := named.find(read.path))
-            is_claimed = read.role is Role.ANCIENT and reference
+            is_claimed = read.role is Role.ANCIENT and named.find(read.path)
             if is_claimed and collected.tracer.is_unchanged(read) is False:
                 place, rule = job.outputs[0].path, job.method.rule
                 expected, remedy = "a result of today's references", f"{_RUN_AGAIN} `-R {rule}`."
                 found = f"{read.path} has changed since it was made"
                 yield Finding("STALE_RESULT", place, expected, found, remedy, rule=rule)
     lineage = collected.lineage
-    files = [*lineage.files.values(), *(f for job in lineage.jobs.values() for f in job.inputs)]
-    is_whole = lineage.jobs and not any(file.is_gap for file in files)
-    read_folders = SourceIndex(file.path for file in files if os.path.isdir(file.path))
-    for path in references if is_whole else ():
-        if path not in used and not read_folders.find(path):
+    if lineage.jobs and not any(file.is_gap for file in lineage.every_file()):
+        for path in lineage.undeclared_references:
             expected, found = "a reference that a job has declared", "none did, of those recorded"
             remedy = "Declare it as an input of the rule that reads it, or correct `references`."
             yield Finding("NOT_CHECKED", path, expected, found, remedy, severity="warning")
+
+
+def undeclared_references(lineage: Lineage, references: Sequence[str]) -> list[str]:
+    named, paths = SourceIndex(references), {file.path for file in lineage.every_file()}
+    used = {one for path in paths for one in (named.find(path), *named.inside(path))}
+    return [path for path in references if path not in used]
 
 
 def against_sources(

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 
 from snakemake_filecontract.discovery.bindings import Bindings
+from snakemake_filecontract.discovery.locating import ACCESSION
 from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.sources import SourceIndex
@@ -13,7 +14,7 @@ from snakemake_filecontract.snapshot.collecting import Collected
 from snakemake_filecontract.snapshot.lineage import File, State
 from snakemake_filecontract.snapshot.membership import expected_paths, with_folders
 from snakemake_filecontract.snapshot.release import Release
-from snakemake_filecontract.snapshot.workflow import PlannedJob
+from snakemake_filecontract.snapshot.workflow import Workflow
 
 _SHOWN = 10
 _EMPTY = hashlib.sha256().hexdigest()
@@ -52,8 +53,8 @@ class Traces:
         self._index = SourceIndex(self._by_path)
 
     def of_path(self, path: str) -> Iterator[str]:
-        if found := self._index.find(path):
-            yield self._by_path[found]
+        found = self._index.find(path)
+        yield from (self._by_path[one] for one in ([found] if found else self._index.inside(path)))
 
     def of_digest(self, sha256: str | None) -> Iterator[str]:
         if sha256 in self._by_digest:
@@ -62,12 +63,20 @@ class Traces:
     def of_wildcards(self, wildcards: Mapping[str, str]) -> Iterator[str]:
         if (sample := self._policy.sample_among(wildcards)) and sample in self._left_out:
             yield sample
+        accessions = filter(ACCESSION.fullmatch, wildcards.values())
+        yield from (self._by_path[name] for name in accessions if name in self._by_path)
 
-    def by_plan(self, jobs: Sequence[PlannedJob]) -> dict[str, frozenset[str]]:
+    def by_plan(self, workflow: Workflow) -> dict[str, frozenset[str]]:
         """For each output, the samples that the Snakefile declares it to derive from."""
+        jobs = workflow.jobs
+        is_of_sample = [bool(self._policy.sample_among(job.wildcards)) for job in jobs]
         derived: list[frozenset[str]] = []
-        for job in jobs:
+        for job, is_of_one in zip(jobs, is_of_sample, strict=True):
             own = frozenset(sample for path in job.inputs for sample in self.of_path(path))
+            gathers = not is_of_one and any(is_of_sample[at] for at in job.upstream)
+            # Without its metadata, Snakemake cannot tell that an aggregate once had more inputs.
+            if gathers and not job.is_finished and workflow.rules.keys().isdisjoint(job.outputs):
+                own |= {_UNKNOWN}
             upstream = (derived[at] for at in job.upstream)
             derived.append(own.union(self.of_wildcards(job.wildcards), *upstream))
         pairs = zip(jobs, derived, strict=True)
@@ -78,10 +87,10 @@ def findings(
     collected: Collected,
     release: Release,
     traces: Traces,
-    jobs: Sequence[PlannedJob],
+    workflow: Workflow,
     shared: Sequence[str],
 ) -> Iterator[Finding]:
-    lineage, planned = collected.lineage, traces.by_plan(jobs)
+    lineage, planned = collected.lineage, traces.by_plan(workflow)
 
     def samples_in(file: File) -> Iterator[str]:
         yield from (*traces.of_path(file.path), *traces.of_digest(file.sha256))
@@ -109,7 +118,7 @@ def findings(
     if release.withdraw:
         unknown = set(users.get(_UNKNOWN, ()))
         yield from _unproven(sorted(unknown.intersection(shared)), is_error=True)
-        unrecorded = () if jobs else lineage.named(State.UNRECORDED)
+        unrecorded = () if workflow.jobs else lineage.named(State.UNRECORDED)
         yield from _unproven(sorted(unknown.union(unrecorded) - unknown.intersection(shared)))
 
 
@@ -118,7 +127,7 @@ def _unproven(names: Sequence[str], is_error: bool = False) -> Iterator[Finding]
     if names:
         expected = "a record which shows that no withdrawn sample went into it"
         found = f"none for {listed(names, _SHOWN)}, or for a result that it was made from"
-        about = names[0], expected, found, "Rebuild it with the plugin, or publish with the module."
+        about = names[0], expected, found, "Make it again, with the plugin or the module."
         if is_error:
             yield Finding("WITHDRAWN_SAMPLE_USED", *about)
         else:

@@ -31,9 +31,9 @@ class Workflow:
 
     def to_json(self) -> dict[str, Any]:
         findings = [finding.to_json() for finding in self.findings]
-        return {"format_version": FORMAT_VERSION, **vars(self), "findings": findings}
+        return {"format_version": FORMAT_VERSION, "jobs": self.jobs, "findings": findings}
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
+    def from_json(cls, data: Mapping[str, Any], rules: Mapping[str, str]) -> Self:
         jobs = [PlannedJob(*job) for job in data["jobs"]]
-        return cls(data["rules"], jobs, list(map(Finding.from_json, data["findings"])))
+        return cls(rules, jobs, list(map(Finding.from_json, data["findings"])))

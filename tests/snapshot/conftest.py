@@ -1,4 +1,7 @@
+import time
+
 import pytest
+from lineage.bench import Bench
 
 import snakemake_filecontract as fc
 
@@ -27,3 +30,70 @@ def publish(here):
         return fc.publish({key: CONFIG[key] | sections[key] for key in CONFIG})
 
     return publish
+
+
+class Lab(Bench):
+    """Two samples, each called against a reference, and an aggregate: all with records."""
+
+    def build(self, quality=20):
+        for sample in ("s1", "s2"):
+            self.call(sample, quality)
+        self.merge()
+
+    def call(self, sample, quality=20, source=None, **settings):
+        inputs = [source or f"raw/{sample}", "ref"]
+        text = "".join((self.path / name).read_text() for name in inputs) + f" q={quality}"
+        settings = {"wildcards": {"sample": sample}, "params": {"q": quality}, **settings}
+        self.make({f"out/{sample}": text}, inputs, rule="call", **settings)
+
+    def merge(self, *inputs, **settings):
+        inputs = inputs or ("out/s1", "out/s2")
+        text = "".join((self.path / name).read_text() for name in inputs)
+        self.make({"out/all": f"all: {text}"}, inputs, rule="merge", **settings)
+
+    def edit_sheet(self, old, new):
+        time.sleep(0.02)  # Files are stamped by a coarse clock.
+        self.write("s.csv", self.project.read("s.csv").replace(old, new))
+
+    def publish(self, run_id="r1", discovery=(), **options):
+        release = {"per_sample": ["out/{sample}"], "shared": ["out/all"], "references": ["ref"]}
+        return fc.publish(
+            {
+                "discovery": {"registry": "s.csv", **dict(discovery)},
+                "publish": {"run_id": run_id, "version": "1", **release, **options},
+            }
+        )
+
+    def warnings(self, *arguments, **options):
+        return {f.code: f for f in self.publish(*arguments, **options).warnings}
+
+    def refusal(self, **options):
+        """The errors by their codes."""
+        with pytest.raises(fc.Refusal) as raised:
+            self.publish("refused", **options)
+        assert not (self.path / "publish/refused").exists()
+        return {finding.code: finding for finding in raised.value.findings if finding.refuses}
+
+    def lineage(self, run_id="r1"):
+        return fc.open_snapshot("publish", run_id).description.lineage
+
+    def published_bytes(self, run_id="r1"):
+        files = (self.path / "publish" / run_id).rglob("*")
+        return b"".join(file.read_bytes() for file in files if file.is_file())
+
+
+@pytest.fixture
+def lab(here):
+    lab = Lab(here)
+    for name in ("raw/s1", "raw/s2", "ref"):
+        here.write(name, f"{name} v1;")
+    here.write(
+        "s.csv",
+        """
+        sample,path,born,condition
+        s1,raw/s1,1961-03-09,treated
+        s2,raw/s2,1977-11-23,control
+        """,
+    )
+    lab.build()
+    return lab

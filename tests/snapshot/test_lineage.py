@@ -1,0 +1,298 @@
+"""Publication rests on records, and a snapshot carries them."""
+
+import hashlib
+import json
+import os
+import shutil
+
+import pytest
+from lineage.bench import job
+from rocrate.rocrate import ROCrate
+from tampering import reseal, unlock
+
+import snakemake_filecontract as fc
+from snakemake_filecontract.lineage.record import DeclaredInput, Role
+from snakemake_filecontract.lineage.recording import record_edit
+from snakemake_filecontract.release import settings, steps
+from snakemake_filecontract.release.config import Config
+from snakemake_filecontract.snapshot import collecting
+from snakemake_filecontract.snapshot.lineage import State
+from snakemake_filecontract.snapshot.workflow import Workflow
+
+
+def replace_under_an_old_time(lab, name, text="other bytes"):
+    os.utime(lab.write(name, text), (0, 0))
+
+
+def test_a_snapshot_leads_from_each_file_to_its_sources(lab):
+    assert lab.publish().warnings == []
+    lineage = lab.lineage()
+    merge = lineage.jobs[lineage.files["out/all"].job]
+    call = lineage.jobs[merge.inputs[1].job]
+    assert (merge.rule, call.wildcards, call.params) == ("merge", {"sample": "s2"}, {"q": 20})
+    source = call.inputs[0]
+    assert (source.path, source.state) == ("raw/s2", "source")
+    assert source.sha256 == hashlib.sha256(b"raw/s2 v1;").hexdigest()
+
+
+@pytest.mark.parametrize("name", ["raw/s2", "ref"])
+def test_a_result_of_other_inputs_is_refused_whatever_their_times(lab, name):
+    replace_under_an_old_time(lab, name)
+    errors = lab.refusal()
+    assert list(errors) == ["STALE_RESULT"]
+    assert f"{name} has changed since out/s2 was made" in errors["STALE_RESULT"].found
+
+
+def test_an_aggregate_of_earlier_results_is_refused(lab):
+    lab.call("s1", quality=30)
+    assert lab.refusal()["STALE_RESULT"].path == "out/all"
+
+
+def test_an_ancient_reference_counts_once_the_provenance_names_it(lab):
+    lab.make({"out/all": "a"}, [DeclaredInput("genes", Role.ANCIENT), "out/s1"])
+    lab.write("genes", "one")
+    lab.make({"out/all": "b"}, [DeclaredInput("genes", Role.ANCIENT), "out/s1"])
+    lab.write("genes", "two")
+    assert "genes has changed" in lab.refusal(references=["genes"])["STALE_RESULT"].found
+    assert lab.publish().is_new
+
+
+def test_a_reference_that_no_job_declared_is_marked(lab):
+    lab.write("other", "genome")
+    assert lab.warnings(references=["ref", "other"])["NOT_CHECKED"].path == "other"
+    assert lab.lineage().undeclared_references == ["other"]
+
+
+def test_an_edit_by_hand_is_refused_until_it_is_accepted_and_then_marked(lab):
+    lab.write("out/all", "nicer numbers")
+    assert list(lab.refusal()) == ["RESULT_MODIFIED"]
+    record_edit(lab.path, "out/all")
+    lab.publish()
+    assert "Edited by hand: out/all" in lab.project.cli("verify", "publish/r1").stdout
+
+
+def test_a_folder_that_has_lost_a_file_is_refused_and_an_added_one_is_unrecorded(lab):
+    lab.make({"plots": {"a": "1", "b": "2"}}, ["out/all"])
+    lab.write("plots/c", "3")
+    lab.publish(shared=["plots"])
+    assert lab.lineage().named(State.UNRECORDED) == ["plots/c"]
+    (lab.path / "plots/b").unlink()
+    assert lab.refusal(shared=["plots"])["RESULT_MODIFIED"].found == "plots has lost b"
+    assert lab.publish("r2", shared=["plots/a"]).is_new
+
+
+@pytest.mark.parametrize("pending", ["out/s2", "notes"])
+def test_the_kept_output_of_a_failed_job_is_refused(lab, monkeypatch, pending):
+    lab.write("notes/a", "made before the plugin")
+    tracer = collecting.Tracer(lab.path, {pending: "failed"}.get)
+    monkeypatch.setattr(collecting, "tracer_of", lambda _: tracer)
+    assert (
+        pending in lab.refusal(per_sample=[], shared=["out/all", "notes"])["RESULT_PENDING"].found
+    )
+
+
+def test_new_modes_a_copy_and_archived_sources_change_nothing(lab, monkeypatch):
+    digest = lab.publish().snapshot.digest
+    os.chmod(lab.path / "raw/s1", 0o444)
+    assert not lab.publish().is_new
+    lab.project.call(["cp", "-a", lab.path, copy := lab.path.with_name("copy")])
+    monkeypatch.chdir(copy)
+    shutil.rmtree("raw")
+    again = lab.publish()
+    assert (again.is_new, again.snapshot.digest) == (False, digest)
+    assert [finding.code for finding in again.warnings] == ["SOURCE_ARCHIVED"]
+    assert lab.publish("r2").is_new
+
+
+def test_results_without_a_record_are_published_and_marked(lab):
+    shutil.rmtree(lab.path / ".snakemake")
+    lab.project.contract("outputs: [{rule: call, checks: [non_empty]}]")
+    assert "`rule:` entries" in lab.warnings()["NOT_CHECKED"].expected
+    unrecorded = lab.project.json("verify", "publish/r1")["unrecorded"]
+    assert unrecorded == ["out/all", "out/s1", "out/s2"]
+
+
+def test_the_checks_of_a_rule_apply_by_the_record_alone(lab):
+    lab.project.contract("outputs: [{rule: merge, checks: [{command: 'false'}]}]")
+    assert [finding.path for finding in lab.refusal().values()] == ["out/all"]
+
+
+def test_a_result_of_another_sample_is_refused(lab):
+    lab.call("s1", source="raw/s2")
+    lab.merge()
+    assert "only from 's2'" in lab.refusal()["LINEAGE_MISMATCH"].found
+
+
+def test_a_result_that_lacks_a_run_registered_since_is_refused(lab):
+    lab.write("s.csv", "sample,fastq_1\ns1,raw/s1\ns2,raw/s2\n")
+    lab.publish()
+    lab.write("raw/more", "another run")
+    lab.edit_sheet("s2,raw/s2", "s2,raw/s2\ns2,raw/more")
+    assert "older than raw/more" in lab.refusal()["STALE_RESULT"].found
+
+
+def job_of(data, name):
+    return data["lineage"]["jobs"][data["lineage"]["files"][name]["job"]]
+
+
+FORGERIES = {
+    "other source": lambda data: job_of(data, "out/s1")["inputs"][0].update(sha256="0" * 64),
+    "other output": lambda data: job_of(data, "out/s1")["outputs"].update({"out/s1": "0" * 64}),
+    "other sample": lambda data: job_of(data, "out/s1").update(
+        inputs=job_of(data, "out/s2")["inputs"]
+    ),
+    "no job": lambda data: data["lineage"]["jobs"].popitem(),
+    "no entry": lambda data: data["lineage"]["files"].pop("out/s1"),
+}
+
+
+@pytest.mark.parametrize("name", FORGERIES)
+def test_verify_follows_the_lineage(lab, name):
+    folder = unlock(lab.publish().snapshot.path.absolute())
+    data = json.loads((folder / "snapshot.json").read_text())
+    FORGERIES[name](data)
+    (folder / "snapshot.json").write_text(json.dumps(data))
+    reseal(folder)
+    assert {finding.code for finding in fc.verify(folder).findings} == {"LINEAGE_MISMATCH"}
+
+
+def test_diff_says_why_each_file_changed(lab):
+    lab.publish()
+    lab.write("raw/s2", "resequenced")
+    lab.call("s1", quality=30), lab.call("s2"), lab.merge()
+    lab.publish("r2")
+    reasons = fc.diff("publish/r1", "publish/r2").reasons
+    param, source = "rule call: param q 20 -> 30", "source raw/s2 changed"
+    assert [reasons[f"out/{name}"] for name in ("s1", "s2")] == [[param], [source]]
+    assert reasons["out/all"] == [param, source]
+    assert f"out/s1\n    {param}\n" in lab.project.cli("diff", "publish/r1", "publish/r2").stdout
+
+
+def test_a_changed_row_is_told_and_may_be_made_to_refuse(lab):
+    lab.make({"design": "from the sheet, undeclared"})
+    lab.publish()
+    lab.edit_sheet("control", "treated")
+    warning = lab.warnings("r2", shared=["out/all", "design"])["ROW_CHANGED"]
+    assert warning.found == "condition changed after design, out/all, out/s2 was made"
+    assert lab.project.json("verify", "publish/r2")["changed_rows"] == [
+        {"sample": "s2", "columns": ["condition"], "files": ["design", "out/all", "out/s2"]}
+    ]
+    assert lab.publish("r3", {"rebuild_on": "born"}).is_new
+    for rebuild_on in ("condition", {"condition": "merge"}):
+        assert list(lab.refusal(discovery={"rebuild_on": rebuild_on})) == ["STALE_RESULT"]
+    lab.call("s2"), lab.merge()
+    assert not lab.warnings("r4", {"rebuild_on": "condition"})
+
+
+def test_a_download_must_have_the_checksum_of_its_row(lab):
+    md5 = hashlib.md5(b"reads").hexdigest()
+    lab.write("s.csv", f"sample,fastq_1,md5\ns1,https://me:hunter2@x.example/a,{md5}\n")
+
+    def download(text):
+        lab.make({"got": text}, rule="download")
+        lab.call("s1", source="got")
+
+    download("an error page")
+    assert lab.refusal(shared=[])["DIGEST_MISMATCH"].path == "got"
+    download("reads")
+    assert not lab.warnings(shared=[])
+    assert b"hunter2" not in lab.published_bytes()
+    (lab.path / "got").unlink()
+    assert "no file left to hash" in lab.warnings("r2", shared=[])["NOT_CHECKED"].found
+
+
+def test_a_result_of_a_pair_is_required_of_the_rows_that_name_one(lab):
+    lab.write("s.csv", "sample,path,normal\ns1,raw/s1,s2\ns2,raw/s2,\n")
+    options = {"per_group": "pairs/{sample}_vs_{normal}"}
+    assert lab.refusal(**options)["FILE_MISSING"].path == "pairs/s1_vs_s2"
+    lab.make({"pairs/s1_vs_s2": "somatic"}, ["out/s1", "out/s2"])
+    assert not lab.warnings(**options)
+    errors = lab.refusal(**options, shared=[], withdraw={"s2": "no consent"})
+    assert errors["WITHDRAWN_SAMPLE_USED"].path == "pairs/s1_vs_s2"
+
+
+def test_the_crate_opens_in_the_library_of_ro_crate(lab):
+    lab.write("Snakefile", "rule all: ..."), lab.write("out/a b%.txt", "by hand")
+    release = {"run_id": "r1", "version": "1", "shared": ["out"], "license": "CC0-1.0"}
+    steps.publish_release(
+        Config.parse({"publish": release}), Workflow(), lab.path / "Snakefile", {}
+    )
+    crate = ROCrate(lab.path / "publish/r1")
+    assert "https://w3id.org/ro/wfrun/workflow/0.5" in [
+        p.id for p in crate.root_dataset["conformsTo"]
+    ]
+    assert (crate.license, crate.mainEntity["programmingLanguage"]["name"]) == (
+        "CC0-1.0",
+        "Snakemake",
+    )
+    actions = {action["name"]: action for action in crate.get_by_type("CreateAction")}
+    call, merge = actions["call sample=s1"], actions["merge"]
+    assert [entity["name"] for entity in call["object"]] == ["raw/s1", "ref", "q"]
+    assert call["result"][0] in merge["object"]
+    (run,) = (action for action in actions.values() if action["instrument"] is crate.mainEntity)
+    assert merge["result"][0] in run["result"]
+    files = [entity for entity in crate.data_entities if entity is not crate.mainEntity]
+    assert len(files) == 4
+    for file in files:
+        assert hashlib.sha256(file.source.read_bytes()).hexdigest() == file["sha256"]
+
+
+def test_list_names_the_snapshots_and_what_only_looks_like_one(lab):
+    digests = [lab.publish(run_id).snapshot.digest for run_id in ("r1", "r2")]
+    lab.write("publish/half/snapshot.json", "{"), lab.write("publish/notes/a")
+    listed = lab.project.json("list")
+    assert [(s["run_id"], s["version"], s["digest"]) for s in listed["snapshots"]] == [
+        ("r1", "1", digests[0]),
+        ("r2", "1", digests[1]),
+    ]
+    assert [(f["code"], f["path"]) for f in listed["findings"]] == [
+        ("NO_COMPLETE_MARKER", "publish/half")
+    ]
+
+
+HERE = "{here}"
+SETTINGS = {
+    "the same": ({"params": {"q": 1}}, {"params": {"q": 1}}, None),
+    "a param": ({"params": {"q": 1}}, {"params": {"q": 2}}, "STALE_RESULT"),
+    "a derived param": (
+        {"params": {"q": 1}},
+        {"params": {"q": 2}, "derived_params": ("q",)},
+        "STALE_RESULT",
+    ),
+    "the threads": ({"params": {"t": 1}}, {"params": {"t": 2}, "derived_params": ("t",)}, None),
+    "the code": ({"code": "a"}, {"code": "b"}, "STALE_RESULT"),
+    "an input": ({"inputs": ["ref"]}, {"inputs": ["raw/s1"]}, "STALE_RESULT"),
+    "a moved input": ({"inputs": ["ref"]}, {"inputs": ["moved"]}, None),
+    "a value in the command": (
+        {"variables": {"Q": "1"}, "command": "tool 1"},
+        {"variables": {"Q": "2"}, "command": "tool 2"},
+        "STALE_RESULT",
+    ),
+    "the project's place": (
+        {"variables": {"DIR": "1"}, "command": "/old/tool /old/a"},
+        {"variables": {"DIR": "2"}, "command": f"{HERE}/tool {HERE}/a"},
+        None,
+    ),
+    "a key that a script reads": (
+        {"variables": {"config[q]": "1"}},
+        {"variables": {"config[q]": "2"}},
+        "STALE_RESULT",
+    ),
+    "a section that a script reads": (
+        {"variables": {"config[tools]": "1"}},
+        {"variables": {"config[tools]": "2"}},
+        "NOT_CHECKED",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_a_record_is_held_against_the_settings_of_the_run(lab, name):
+    then, now, code = SETTINGS[name]
+    shutil.copy("ref", "moved")
+    lab.make({"a": "result"}, **then)
+    if "command" in now:
+        now = now | {"command": now["command"].format(here=lab.path)}
+    kept = settings.KeptJob("make", ["a"], [], job(["a"], **now), of_resources=["t"])
+    found = settings.findings([kept], {"q": 2, "tools": {"x": 1}})
+    assert {finding.code for finding in found} == ({code} if code else set())
