@@ -1,5 +1,6 @@
 """What users get from a wheel or a git URL, outside the checkout."""
 
+import re
 import shutil
 import site
 import subprocess
@@ -42,10 +43,11 @@ def test_the_installed_package_guards_a_workflow(moody, tmp_path, source):
     assert subprocess.check_output([python, "-c", where], cwd=venv, text=True).startswith(str(venv))
     if source == "git":  # It is built into a wheel too, so one run of the demo covers both.
         printed = moody.call([python, "-m", "snakemake_filecontract.demo"]).stdout
-        plain, _, guarded = printed.replace("expected:", "").partition("With --storage-provider")
-        assert (plain.count(": whole"), plain.count(": CUT SHORT")) == (1, 2)
-        assert (guarded.count(": whole"), guarded.count(": CUT SHORT")) == (3, 0)
-        assert "TRUNCATED" in guarded
+        steps = re.findall(r"Snakemake \w+ (\w+)\.\n.*: (whole|CUT SHORT, [\d,]+)", printed)
+        cut = [("killed", "CUT SHORT, 50,000"), ("success", "CUT SHORT, 120,000")]
+        assert steps[:3] == [("success", "whole"), *cut]
+        assert steps[3:] == [(ending, "whole") for ending in ("success", "killed", "failure")]
+        assert "TRUNCATED" in printed
     moody.write("out/a.txt", "good")
     moody.write("then", "false")
     profile = packages / "snakemake_filecontract/bundle/workflow-profile/filecontract"

@@ -12,7 +12,8 @@ from pathlib import Path
 
 OUTPUT = "results/numbers.txt.gz"
 SETUPS = {
-    "Plain Snakemake": ["--nolock"],  # Or the kill would leave a lock to lift by hand.
+    # Without these, it would stop at the lock and the incomplete file that the kill leaves.
+    "Plain Snakemake": ["--nolock", "--rerun-incomplete"],
     "With --storage-provider filecontract": ["--storage-provider", "filecontract"],
 }
 STEPS = {
@@ -38,6 +39,8 @@ def build(folder: Path, flags: list[str], trouble: str) -> tuple[str, str]:
             os.killpg(process.pid, signal.SIGKILL)
         time.sleep(0.05)
     printed, _ = process.communicate()
+    if not (folder / "last_run").exists() or (folder / "last_run").read_text().strip() != trouble:
+        raise SystemExit(f"Snakemake did not run the job:\n{printed}")
     endings = {0: "reports success", -signal.SIGKILL: "was killed"}
     return endings.get(process.returncode, "reports failure"), printed
 
