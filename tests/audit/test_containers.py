@@ -28,6 +28,7 @@ def test_jobs_are_attributed_or_named_and_no_bystander_is_killed(project):
             output: "contained"
             shell: "unshare -rpf sh -c 'cat hidden; cat hidden; :' > {output}; setsid sleep 600 &"
         rule ring:
+            input: "hidden"
             output: "ring"
             shell: "python ring.py > {output}"
         rule rooted:
@@ -44,5 +45,12 @@ def test_jobs_are_attributed_or_named_and_no_bystander_is_killed(project):
     assert {(f["code"], f["rule"], f["severity"]) for f in findings} == {
         ("HIDDEN_INPUT", "contained", "error"),
         ("NOT_TRACEABLE", "rooted", "note"),
-        *([("NOT_TRACEABLE", "ring", "error")] if has_io_uring else []),
+        ("NOT_TRACEABLE", "ring", "error") if has_io_uring else ("UNREAD_INPUT", "ring", "note"),
     }
+
+
+def test_nothing_is_traced_where_proc_shows_other_numbers(project):
+    unmounted = [word for word in APART if word != "--mount-proc"]
+    said = project.call([*APART, *unmounted, "filecontract", "audit", "--trace"], code=1).stderr
+    assert "TRACE_UNAVAILABLE" in said
+    assert "--mount-proc" in said

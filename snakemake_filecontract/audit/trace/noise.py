@@ -20,7 +20,7 @@ _HOUSEKEEPING = re.compile(
     r"|[^/]*\.(egg|dist)-info|pyvenv\.cfg)(/|$)"
 )
 _CODE = re.compile(r"\.(so(\.\d+)*|py|pyc|jar|java|class|pm|pl|rb|jl|[Rr]|[cm]?js|smk|sif|simg)$")
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "Meta/package.rds")
+_FILES_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta", "Meta/package.rds")
 _PARTS_OF_AN_INSTALLATION = ("bin", "lib", "lib64", "libexec", "share", "etc", "conf", "include")
 _SHARED_TMP = ("/tmp", "/var/tmp", "/dev/shm")
 
@@ -101,4 +101,4 @@ def _depth() -> int:
 
 @lru_cache(maxsize=65536)
 def _is_environment(folder: str) -> bool:
-    return any(os.path.exists(f"{folder}/{mark}") for mark in _ENVIRONMENT_MARKS)
+    return any(os.path.exists(f"{folder}/{name}") for name in _FILES_OF_AN_ENVIRONMENT)

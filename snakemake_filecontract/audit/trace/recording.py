@@ -93,6 +93,9 @@ def _require_strace() -> str:
     strace = shutil.which("strace")
     if sys.platform != "linux" or strace is None:
         _unavailable("no strace on the PATH", "Install it; on Debian, apt install strace.")
+    if os.path.realpath("/proc/self") != f"/proc/{os.getpid()}":
+        found = "a /proc that numbers processes as another PID namespace does"
+        _unavailable(found, "Mount this namespace's own, as `unshare --mount-proc` does.")
     probe = subprocess.run(
         [strace, *syscalls.OPTIONS, sys.executable, "-S", "-c", ""],
         stdin=subprocess.DEVNULL,
