@@ -17,9 +17,9 @@ def member(text: str) -> tuple[bytes, int]:
     return zlib.compress(text.encode(), 1, wbits=31), len(text)
 
 
-def repeat(path: Path, block: tuple[bytes, int], size: float, head: str = "") -> None:
+def repeat(path: Path, block: tuple[bytes, int], size: float, header: str = "") -> None:
     with path.open("wb") as file:
-        file.write(member(head)[0])
+        file.write(member(header)[0])
         for _ in range(round(size / block[1])):
             file.write(block[0])
 
@@ -50,8 +50,8 @@ def bam_sizes(folder: Path, sam: str) -> None:
 
 def memory(folder: Path, size: float, cases: dict[str, tuple[tuple[bytes, int], str]]) -> None:
     print(f"Peak memory at {size / 1e9:g} GB of content")
-    for check, (block, head) in cases.items():
-        repeat(folder / "long.gz", block, size, head)
+    for check, (block, header) in cases.items():
+        repeat(folder / "long.gz", block, size, header)
         entry = f"outputs: [{{path: long.gz, checks: [{check}]}}]"
         (folder / "filecontract.yaml").write_text(entry)
         cost = run(["filecontract", "check", "long.gz"], folder)

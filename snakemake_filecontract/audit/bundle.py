@@ -12,14 +12,16 @@ from typing import Any
 
 from snakemake_filecontract import __version__, durable, pages, stored
 from snakemake_filecontract.audit.claims import CLAIMS, NOT_PROVEN
+from snakemake_filecontract.audit.evidence import perform
 from snakemake_filecontract.audit.experiments import EXPERIMENTS, Experiment
 from snakemake_filecontract.audit.mutations import mutation_named
-from snakemake_filecontract.audit.receipts import perform
 from snakemake_filecontract.audit.review import Verdict, graphs, review
 from snakemake_filecontract.bundled import SPECIMEN, specimen_files
 from snakemake_filecontract.findings import Finding, Refusal, listed
 
 FORMAT_VERSION = 1
+TESTED = "Tested: the specimen that comes with filecontract. Your workflow was not read or run."
+NEXT = "To test the rules of your own workflow: filecontract audit --trace"
 ROUTE = {
     "route.txt": "this page",
     "summary.tsv": "each finding, with its result and its decision",
@@ -36,10 +38,13 @@ class Audit:
     report: dict[str, Any]
     failures: list[Finding]
 
-    @property
-    def rows(self) -> list[tuple[str, ...]]:
+    def lines(self, bundle: Path) -> list[str]:
+        """What was tested comes first, so that nobody takes a PASS for one of their own."""
         header = _COLUMNS[:3]
-        return [header, *(tuple(f[key] for key in header) for f in self.report["findings"])]
+        rows = [header, *(tuple(f[key] for key in header) for f in self.report["findings"])]
+        width = max(len(row[0]) for row in rows)
+        table = (f"{name:{width}}  {result:6}  {decision}" for name, result, decision in rows)
+        return [TESTED, "", *table, "", f"Start with {bundle / 'route.txt'}", NEXT]
 
 
 def fresh_specimen(folder: Path, mutation: str | None = None) -> Path:
@@ -89,6 +94,7 @@ def _require_ours(bundle: Path) -> None:
 def _report(verdicts: list[Verdict], evidence: Path, mutation: str | None) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
+        "tested": "specimen",
         "result": "PASS" if all(verdict.result == "PASS" for verdict in verdicts) else "FAIL",
         "mutation": mutation,
         "versions": {"snakemake": version("snakemake"), "filecontract": __version__},
@@ -106,10 +112,10 @@ def _write(folder: Path, report: dict[str, Any]) -> None:
     writer.writeheader()
     writer.writerows(finding | finding["ledger"] for finding in report["findings"])
     files = {
-        "route.txt": pages.render("route.txt", route=ROUTE, **report),
+        "route.txt": pages.render("route.txt", route=ROUTE, next_step=NEXT, **report),
         "summary.tsv": summary.getvalue().encode(),
         "report.json": stored.to_bytes(report),
-        "report.html": pages.render("audit.html", **report),
+        "report.html": pages.render("audit.html", statement=TESTED, **report),
     }
     for name, data in files.items():
         durable.write(folder / name, data)

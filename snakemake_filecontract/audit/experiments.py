@@ -1,4 +1,4 @@
-"""The experiments on the specimen: what each changes, runs and keeps. They judge nothing."""
+"""The experiments on the specimen: what each changes, runs and keeps. They give no verdict."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ class Experiment:
 
     name: str
     watched: tuple[str, ...]
-    """The files that each receipt keeps."""
+    """The files that the evidence of each step keeps."""
     steps: tuple[Step, ...]
     profile: str = "plain"
 

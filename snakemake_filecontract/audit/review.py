@@ -1,13 +1,13 @@
-"""The verdict on each claim, and the two dependency graphs, from the receipts alone."""
+"""The verdict on each claim, and the two dependency graphs, from the evidence alone."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract.audit.claims import Claim
+from snakemake_filecontract.audit.evidence import StepEvidence
 from snakemake_filecontract.audit.experiments import DECLARED, HIDDEN, POLICY, SOURCE
 from snakemake_filecontract.audit.mutations import MUTATIONS
-from snakemake_filecontract.audit.receipts import Receipt
 from snakemake_filecontract.findings import Finding
 
 
@@ -77,9 +77,9 @@ class Verdict:
 def review(claim: Claim, evidence: Path) -> Verdict:
     observations = []
     for check in claim.checks:
-        receipt = Receipt(evidence, claim.experiment, check.step)
-        observed, command = check.observe(receipt), receipt.text("command")
-        folder = f"evidence/{receipt.name}"
+        seen = StepEvidence(evidence, claim.experiment, check.step)
+        observed, command = check.observe(seen), seen.text("command")
+        folder = f"evidence/{seen.name}"
         observations.append(
             Observation(check.step, check.subject, check.expected, observed, command, folder)
         )
@@ -89,8 +89,8 @@ def review(claim: Claim, evidence: Path) -> Verdict:
 def graphs(evidence: Path) -> dict[str, list[dict[str, str]]]:
     """The edges that Snakemake lists, and those along which a change reached a forced rebuild."""
 
-    def after(step: str) -> Receipt:
-        return Receipt(evidence, "policy", step)
+    def after(step: str) -> StepEvidence:
+        return StepEvidence(evidence, "policy", step)
 
     rules = {DECLARED: "declared_report", HIDDEN: "hidden_report"}
     rows = [line.split("\t") for line in after("declarations").text("stdout").splitlines()]

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from snakemake_filecontract.cli.command import Command, Outcome, UsageError, aligned
+from snakemake_filecontract.cli.command import Command, Outcome, UsageError
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,9 +33,8 @@ def _specimen(arguments: argparse.Namespace) -> Outcome:
         raise UsageError(f"the specimen takes only --config mutation=NAME; {words} needs --trace")
     bundle = arguments.bundle or Config.parse({}).audit
     done = audit(bundle, mutation)
-    data = {key: done.report[key] for key in ("result", "mutation", "findings")}
-    lines = [*aligned(done.rows), f"Start with {bundle / 'route.txt'}"]
-    return Outcome(data | {"bundle": str(bundle)}, lines, done.failures)
+    data = {key: done.report[key] for key in ("tested", "result", "mutation", "findings")}
+    return Outcome(data | {"bundle": str(bundle)}, done.lines(bundle), done.failures)
 
 
 def _trace(arguments: argparse.Namespace) -> Outcome:
@@ -50,11 +49,11 @@ def _trace(arguments: argparse.Namespace) -> Outcome:
 
 COMMAND = Command(
     "audit",
-    "Show by experiment whether rules tell the truth.",
+    "Test your workflow's rules with --trace. Without it, only a built-in specimen is tested.",
     {
         "--trace": "compare what each job opens with what it declares",
         "--trace -- results/a.txt --cores 4": "with a target and other Snakemake arguments",
-        "": "run the experiments on the specimen",
+        "": "experiments on the specimen; says nothing of your workflow",
         "--mutation undeclare-registry": "see the audit fail",
     },
     _add_arguments,

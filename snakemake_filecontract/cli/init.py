@@ -47,7 +47,8 @@ def _run(arguments: argparse.Namespace) -> Outcome:
         *(f"Wrote {name}" for name in written),
         *(f"Kept {name}, which was there" for name in kept),
         "Run your workflow with: snakemake --cores 1 --profile filecontract",
-        "Run the specimen audit with: snakemake --profile audit",
+        "Test its rules with: filecontract audit --trace",
+        "See the audit's method on a built-in specimen with: snakemake --profile audit",
     ]
     return Outcome({"files": written, "kept": kept}, lines)
 

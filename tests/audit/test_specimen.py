@@ -5,9 +5,9 @@ import pytest
 
 from snakemake_filecontract.audit import bundle
 from snakemake_filecontract.audit.claims import CLAIMS
+from snakemake_filecontract.audit.evidence import perform
 from snakemake_filecontract.audit.experiments import EXPERIMENTS
 from snakemake_filecontract.audit.mutations import MUTATIONS
-from snakemake_filecontract.audit.receipts import perform
 from snakemake_filecontract.audit.review import review
 
 BUNDLE = "artifacts/audit/file-contracts"
@@ -30,7 +30,9 @@ def test_the_profile_passes_in_an_empty_folder_whatever_the_users_profiles_say(p
     project.cli("init")
     project.write("mine/config.yaml", "storage-provider: filecontract\nforceall: true")
     project.env |= {"SNAKEMAKE_PROFILE": str(project / "mine")}
-    project.call(["snakemake", "--profile", "audit"])
+    done = project.call(["snakemake", "--profile", "audit"])
+    said = done.stdout.splitlines()
+    assert (said[0], said[-1]) == (bundle.TESTED, bundle.NEXT)
 
     rows = summary(project / BUNDLE)
     assert {code: (row["result"], row["decision"]) for code, row in rows.items()} == {
@@ -49,8 +51,13 @@ def test_the_profile_passes_in_an_empty_folder_whatever_the_users_profiles_say(p
     page = project.read(f"{BUNDLE}/report.html")
     assert page.count('class="hidden"') == 1
     assert "http:" not in page
+    assert page.partition("<body")[2].index("not read or run") < page.partition("<body")[2].index(
+        "PASS"
+    )
+    assert "not of your workflow" in project.read(f"{BUNDLE}/route.txt").splitlines()[0]
+    assert report["tested"] == "specimen"
 
-    # The verdict follows the receipt.
+    # The verdict follows the evidence.
     evidence, claim = project / BUNDLE / "evidence", BY_CODE["IN_PLACE_FAILURE_POISONS_FINAL"]
     (evidence / "in-place-failure/1-write/files/published/in_place.txt").write_text("trusted")
     assert review(claim, evidence).result == "FAIL"

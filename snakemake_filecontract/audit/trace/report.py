@@ -26,6 +26,7 @@ class Trace:
 
     def to_json(self) -> dict[str, Any]:
         return {
+            "tested": "workflow",
             "findings": [discrepancy.to_json() for discrepancy in self.found],
             "accepted": [d.to_json() | {"reason": reason} for d, reason in self.accepted],
             "jobs": self.jobs,

@@ -1,4 +1,4 @@
-"""Running an experiment, and the raw receipts that it leaves. Verdicts read only those."""
+"""Running an experiment, and the raw evidence that it leaves. Verdicts read only that."""
 
 import os
 import re
@@ -16,7 +16,7 @@ _JOB = re.compile(r"(?m)^(?:local)?(?:rule|checkpoint) (\w+):")
 
 
 @dataclass(frozen=True)
-class Receipt:
+class StepEvidence:
     """The folder of one step, under evidence/."""
 
     evidence: Path
@@ -73,16 +73,16 @@ def perform(experiment: Experiment, specimen: Path, copy: Path, evidence: Path) 
             capture_output=True,
         )
         edits = (f"printf {shlex.quote(repr(c)[1:-1])} > {n}" for n, c in step.changes.items())
-        receipt = {
+        files = {
             "command.txt": "\n".join((*edits, shlex.join(["snakemake", *words]), "")).encode(),
             "exit-code.txt": b"%d\n" % done.returncode,
             "stdout.txt": done.stdout,
             "stderr.txt": done.stderr,
         }
         for name in (name for name in experiment.watched if (copy / name).exists()):
-            receipt[f"files/{name}"] = (copy / name).read_bytes()
-        for name, data in receipt.items():
-            path = Receipt(evidence, experiment.name, step.name).path / name
+            files[f"files/{name}"] = (copy / name).read_bytes()
+        for name, data in files.items():
+            path = StepEvidence(evidence, experiment.name, step.name).path / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
 
