@@ -5,7 +5,7 @@ VERSIONS ?= $(OLDEST) 9.14.0 9.27.2
 HOST_TESTS ?= tests/host tests/examples/test_arrivals.py tests/audit/test_trace.py
 IN_VENV := PATH="$(abspath $(VENV))/bin:$$PATH"
 
-.PHONY: demo file-contract-audit test lint benchmarks
+.PHONY: demo file-contract-audit test test-quick lint benchmarks
 .PHONY: test-crashes test-oldest test-rna-seq test-versions
 .PHONY: test-filesystems test-nfs test-slurm test-slurm-on-nfs test-software test-users
 
@@ -17,6 +17,9 @@ file-contract-audit: $(VENV)/.installed
 
 test: $(VENV)/.dev
 	$(IN_VENV) pytest -n auto $(PYTEST_ARGS)
+
+test-quick: $(VENV)/.dev
+	$(IN_VENV) pytest -n auto --quick --ignore=tests/crashes $(PYTEST_ARGS)
 
 lint: $(VENV)/.dev
 	$(IN_VENV) ruff check .

@@ -4,6 +4,8 @@ import pytest
 from harness import ROOT, Project
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["finding_codes", "quick_tier"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -11,6 +11,8 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from finding_codes import record_printed
+
 ROOT = Path(__file__).parent.parent
 SHARED_FILES = ROOT.parent / "shared" / "files"
 GUARD = ("--storage-provider", "filecontract")
@@ -111,6 +113,7 @@ class Project:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+            record_printed(log.read_bytes())
 
     def kill_during(self, *arguments, until="started", guarded=True):
         with self.running(*arguments, until=until, guarded=guarded):

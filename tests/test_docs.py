@@ -1,5 +1,6 @@
 import re
 
+import finding_codes
 import pytest
 import yaml
 from harness import ROOT
@@ -24,12 +25,8 @@ def page(name):
 
 
 def test_the_reference_has_exactly_the_codes_of_the_source():
-    source = "".join(path.read_text() for path in (ROOT / "snakemake_filecontract").rglob("*.py"))
-    raised = re.findall(r'(?:Finding|Fault|finding|_CODE = )\(?\s*"([A-Z_]{6,})"', source)
-    documented = set(re.findall(r"`([A-Z_]{6,})`", page("findings.md")))
-    assert len(raised) > 50
-    assert set(raised) - documented == set()
-    assert {code for code in documented if f'"{code}"' not in source} == set()
+    first_cells = "".join(re.findall(r"(?m)^\| (`[^|]*)\|", page("findings.md")))
+    assert set(re.findall(r"`(\w+)`", first_cells)) == set(finding_codes.in_source())
 
 
 def test_every_check_extension_and_command_is_documented():

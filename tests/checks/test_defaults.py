@@ -72,6 +72,7 @@ def test_a_changed_byte_in_compressed_data_is_refused(specimens, findings, name)
         assert refuses(findings(name, bytes(damaged))), position
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not REAL_FILES, reason="the real files are not part of the repository")
 def test_real_files_pass_and_their_cuts_do_not(findings):
     tried, missed = 0, []

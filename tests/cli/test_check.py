@@ -29,6 +29,7 @@ def test_one_verdict_for_each_path_in_the_order_given(project, contract):
     )
 
 
+@pytest.mark.quick
 def test_the_contract_applies_however_a_path_is_spelled(project):
     project.contract("outputs: [{path: out, allow_empty: true}, {path: a, checks: [non_empty]}]")
     project.write("out/empty.gz")

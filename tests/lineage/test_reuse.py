@@ -79,6 +79,7 @@ def result(settings, read, size):
 
 
 @pytest.mark.parametrize("seed", range(30))
+@pytest.mark.slow
 def test_skipping_always_leaves_what_a_full_rebuild_would(bench, seed):
     chance = random.Random(seed)
     size, bench.defer = chance.choice([1, 1, LARGE]), chance.random() < 0.3
