@@ -70,13 +70,13 @@ def publish(config: Mapping[str, Any] | Config) -> Publication:
         raise Refusal(
             Finding("CONFIG_INVALID", "filecontract", "the key `publish`", "none", "Add it.")
         )
-    warnings = []
+    warnings: list[Finding] = []
     if config.policy:
         warnings = steps.write_manifest(config.policy, config.manifest, config.bindings).findings
         if refuses(warnings):
             raise Refusal(*warnings)
     if config.layers.tables:
-        tables.build_tables(config, config.tables_folder)
+        warnings = warnings + tables.build_tables(config, config.tables_folder)
     recorded = steps.recorded_config(config, {"filecontract": config.data})
     workflow = Workflow(recorded_rules(Path.cwd()))
     publication = steps.publish_release(config, workflow, Path.cwd(), recorded)

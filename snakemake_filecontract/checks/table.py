@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,10 @@ from snakemake_filecontract.checks.base import Candidate, Check, CheckType, of_f
 from snakemake_filecontract.checks.bounds import Bounds, count_options
 from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.reading import cells, streams, table
+from snakemake_filecontract.reading.asides import find_asides
 from snakemake_filecontract.reading.cells import Notation
 from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.layout import SAMPLE_ROWS, Layout
 from snakemake_filecontract.reading.options import InvalidOption, as_list
 from snakemake_filecontract.reading.table import Dialect, Table
 
@@ -53,9 +56,11 @@ class TableRules:
             for name, index in positions.items()
         ]
         width = len(opened.header)
-        row: list[str] = []
-        for line, row in opened.rows:
+        first = list(islice(opened.rows, SAMPLE_ROWS))
+        layout, row, repeats_header = Layout(opened, first), list[str](), False
+        for line, row in chain(first, opened.rows):
             values = {}
+            repeats_header = repeats_header or row[0] == opened.header[0]
             if len(row) != width and (fault := opened.ragged(line, row)):
                 yield fault.finding(candidate.name)
             else:
@@ -66,11 +71,17 @@ class TableRules:
                     except Fault as misfit:
                         yield replace(misfit.finding(candidate.name), line=line, column=name)
             yield line, values
-        if table.is_totals_row(row):
-            found, remedy = "a last row of totals, counted as data", "Leave it out of the file."
-            yield candidate.finding(
-                "TOTALS_ROW", "rows of data", found, remedy, line=line, severity="warning"
-            )
+        edges = (first[0][1], row) if first and self.has_header else ()
+        if edges and (repeats_header or any(map(layout.stands_out, edges))):
+            yield from self._asides(candidate, layout)
+
+    def _asides(self, candidate: Candidate, layout: Layout) -> Iterator[Finding]:
+        remedy = "It counts as data. Leave it out of the file."
+        with table.open_table(candidate.path, self.columns, self.dialect) as opened:
+            for aside in find_asides(layout, opened.rows):
+                if aside.kind != "doubtful":
+                    about = "TOTALS_ROW", "rows of data", str(aside), remedy
+                    yield candidate.finding(*about, line=aside.line, severity="warning")
 
     def check_values(
         self, candidate: Candidate, rows: Iterable[Finding | tuple[int, Mapping[str, Any]]]

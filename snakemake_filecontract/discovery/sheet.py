@@ -1,7 +1,6 @@
 """Reading one sample sheet, within its limits. Every cell stays text."""
 
 import re
-import stat
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,7 +9,9 @@ from pathlib import Path
 from typing import Self
 
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
+from snakemake_filecontract.reading.asides import find_asides
 from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.layout import Layout
 from snakemake_filecontract.reading.rows import Row
 from snakemake_filecontract.reading.table import Dialect, Table, open_table
 
@@ -38,12 +39,7 @@ class Sheet:
     def open(cls, path: Path, expected: Collection[str], dialect: Dialect) -> Iterator[Self]:
         """A fault inside the block becomes a refusal that names this sheet."""
         try:
-            status = path.stat()
-            if not stat.S_ISREG(status.st_mode):
-                found = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
-                remedy = "Save the table as a file, and name that."
-                raise Fault("TABLE_UNREADABLE", "a plain file", found, remedy)
-            if status.st_size > MOST_BYTES:
+            if path.stat().st_size > MOST_BYTES:
                 raise _too_large(f"{MOST_BYTES >> 20} MiB")
             with open_table(path, expected, dialect) as table:
                 yield cls(path, _column_names(table), table)
@@ -70,8 +66,37 @@ class Sheet:
 
     def lines(self, id_column: str, remarks: list[Finding]) -> Iterator[Line]:
         """The rows that describe samples. What is passed over is told in `remarks`."""
+        rows = list(self._rows(id_column, remarks))
+        left_out = set(self._left_out(rows, remarks))
+        for number, cells in (row for row in rows if row[0] not in left_out):
+            fault = self._table.faulty_cell(number, cells) or self._table.ragged(
+                number, cells, True
+            )
+            named = dict(zip(self.names, [*cells, *[""] * len(self.names)], strict=False))
+            yield Line(number, named, fault.finding(self.path) if fault else None)
+
+    def _left_out(self, rows: list[Row], remarks: list[Finding]) -> Iterator[int]:
+        """The lines of totals, notes and repeated headers. A sample may be called Total."""
+        layout = Layout(self._table, rows)
+        has_text_columns = len(self.names) > len(layout.numeric) + 1
+        for aside in (aside for aside in find_asides(layout, rows) if aside.kind != "doubtful"):
+            texts = [
+                cell for at, cell in enumerate(aside.cells) if cell and at not in layout.numeric
+            ]
+            is_bare = len(texts) <= 1 and (has_text_columns or aside.kind != "unequal totals")
+            if aside.kind == "header" or is_bare:
+                remedy = "It was passed over. If it is a sample, give it another name."
+                yield aside.line
+            elif len(texts) <= 1:
+                remedy = "It was read as a sample. Remove it if it is none."
+            else:
+                continue
+            about = str(self.path), "a sample in each row", str(aside), remedy, aside.line
+            remarks.append(Finding("TOTALS_ROW", *about, severity="warning"))
+
+    def _rows(self, id_column: str, remarks: list[Finding]) -> Iterator[Row]:
         size = 0
-        comments = []
+        comments, id_at = [], self.names.index(id_column)
         has_sections = self.has_sections
         for count, (number, cells) in enumerate(self._table.rows, 1):
             size += sum(map(len, cells)) + max(len(cells), len(self.names))
@@ -82,13 +107,11 @@ class Sheet:
                 place = str(self.path), "one section with samples", found, "None is needed.", number
                 remarks.append(Finding("SECTION_IGNORED", *place, severity="note"))
                 break
-            named = dict(zip(self.names, [*cells, *[""] * len(self.names)], strict=False))
             # In another first column than the id, `#1` may well be a number.
-            if cells[0].startswith("#") and named[id_column] in (cells[0], ""):
+            if cells[0].startswith("#") and "".join(cells[id_at : id_at + 1]) in (cells[0], ""):
                 comments.append(str(number))
             else:
-                fault = self._table.ragged(number, cells, pad=True)
-                yield Line(number, named, fault.finding(self.path) if fault else None)
+                yield number, cells
         if comments:
             found = f"a comment on line {listed(comments, 20)}"
             remedy = "If that is a sample, remove the # before it."

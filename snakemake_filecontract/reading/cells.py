@@ -5,19 +5,35 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
+from math import isfinite
 from typing import Any, Self
 
 from snakemake_filecontract.findings import quote
+from snakemake_filecontract.reading.dates import ORDERS, DateColumn
 from snakemake_filecontract.reading.fault import Fault
 from snakemake_filecontract.reading.options import InvalidOption, as_list
 
 TYPES = ("string", "integer", "decimal", "float", "boolean", "date", "timestamp")
 MOST_DIGITS = 38
+_SIGN = r"^[^\d\s%()+,.-][^\d%()+,-]*$"
 OPTIONS: dict[str, dict[str, Any]] = {
     "decimal_mark": {"description": "the mark before a fraction", "enum": [".", ","]},
     "thousands_mark": {"description": "the mark between thousands", "enum": [",", ".", " ", "'"]},
-    "date_order": {"description": "the order in dates such as 01/02/2024", "enum": ["dmy", "mdy"]},
+    "date_order": {"description": "the order in dates such as 01/02/2024", "enum": [*ORDERS]},
+    "earliest_year": {
+        "description": "the first of the hundred years that two digits stand for",
+        "type": "integer",
+        "minimum": 1000,
+        "maximum": 9900,
+    },
+    "percent": {"description": "12.5% as 0.125, or as 12.5", "enum": ["fraction", "number"]},
+    "currency": {
+        "description": "signs or codes beside amounts, such as $",
+        "type": ["array", "string"],
+        "items": {"type": "string", "pattern": _SIGN},
+        "pattern": _SIGN,
+    },
     "no_value": {
         "description": "markers for no value, such as NA",
         "type": ["array", "string"],
@@ -29,24 +45,24 @@ BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0"), False),
 }
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
 _NOT_FINITE = re.compile(r"[+-]?(?:nan|inf|infinity)", re.IGNORECASE)
 _MARKERS = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "?", "\\n"}
-_DATE = re.compile(
-    r"""(?P<y>\d{4})(?P<mark>[-/.]|(?=\d{4}$))(?P<m>\d\d?)(?P=mark)(?P<d>\d\d?)
-    | (?P<first>\d\d?)(?P<between>[-/.])(?P<second>\d\d?)(?P=between)(?P<year>\d{4})
-    | (?P<day>\d\d?)\.?[ -](?P<name>[a-z]{3,9})\.?[ ,-]+(?P<year2>\d{4})
-    | (?P<name2>[a-z]{3,9})\.?\ (?P<day2>\d\d?),?\ (?P<year3>\d{4})""",
-    re.VERBOSE | re.ASCII | re.IGNORECASE,
-)
-_TIME = re.compile(
-    r"(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,6})0*)?)?[ \u202f]?([AP]M)? ?"
-    r"(Z|UTC|[+-]\d\d(?::?\d\d)?)?",
-    re.ASCII | re.IGNORECASE,
-)
+_CURRENCY = re.compile(r"[A-Z]{0,2}[$£¥€₹₩₽₺₪]|(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])")
+_AROUND_A_NUMBER = "$£¥€₹₩₽₺₪% \xa0\u202f"
+
+
+class FaultyCell(str):
+    """A cell of a workbook that shows this text, and yet holds no value of its own."""
+
+    reason: tuple[str, str, str]
+
+    def __new__(cls, text: str, expected: str, found: str, remedy: str) -> Self:
+        cell = super().__new__(cls, text)
+        cell.reason = expected, found, remedy
+        return cell
+
+    def fault(self, line: int | None = None, column: str | None = None) -> Fault:
+        return Fault("BAD_CELL", *self.reason, line, column)
 
 
 @dataclass(frozen=True)
@@ -57,6 +73,9 @@ class Notation:
     thousands_mark: str = ""
     date_order: str = ""
     no_value: frozenset[str] = frozenset()
+    earliest_year: int | None = None
+    percent: str = ""
+    currency: tuple[str, ...] = ()
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
@@ -66,16 +85,55 @@ class Notation:
             found, remedy = f"{decimal!r} for both", "Set `decimal_mark` to the other."
             raise InvalidOption("two different marks", found, remedy, "thousands_mark")
         markers = frozenset(marker.strip() for marker in as_list(options.get("no_value")))
-        return cls(decimal, thousands, options.get("date_order", ""), markers)
+        return cls(
+            decimal,
+            thousands,
+            options.get("date_order", ""),
+            markers,
+            options.get("earliest_year"),
+            options.get("percent", ""),
+            tuple(sorted(map(str.strip, as_list(options.get("currency"))), key=len, reverse=True)),
+        )
 
     def parser(self, kind: str) -> Callable[[str], Any]:
-        """It takes a cell without its padding, gives None for no value, and may raise Fault."""
-        parse = getattr(self, f"_{kind}")
+        """For one column, whose cells must agree on their order of dates and on their unit.
+
+        It takes a cell without its padding, gives None for no value, and may raise Fault.
+        """
+        convert = getattr(_Column(self), f"_{kind}")
         gaps = set() if kind == "string" else {"", *self.no_value}
-        return lambda text: None if text in gaps else parse(text)
+
+        def parse(text: str) -> Any:
+            if type(text) is FaultyCell:
+                raise text.fault()
+            return None if text in gaps else convert(text)
+
+        return parse
 
     @cached_property
-    def _number_pattern(self) -> re.Pattern[str]:
+    def amount(self) -> Callable[[str], float | None]:
+        """Roughly the number in a cell, whatever its unit: enough to tell whether rows add up."""
+        marks = {ord(mark): None for mark in ",.' \xa0\u202f"}
+        plain = marks | {ord(self.decimal_mark): ".", ord("\u2212"): "-", ord("("): "-"}
+        plain |= dict.fromkeys(map(ord, _AROUND_A_NUMBER + ")"))
+        shape = re.compile(rf"(?:[^.,]|[{self.decimal_mark}]|[.,](?=\d\d\d(?!\d)))*")
+
+        @lru_cache(maxsize=1 << 16)
+        def amount(text: str) -> float | None:
+            if len(text) > 60 or "_" in text or text in self.no_value:
+                return None
+            for sign in self.currency:
+                text = text.replace(sign, "")
+            try:
+                number = float(text.translate(plain))
+            except ValueError:
+                return None
+            return number if isfinite(number) and shape.fullmatch(text) else None
+
+        return amount
+
+    @cached_property
+    def number_pattern(self) -> re.Pattern[str]:
         mark = "[ \xa0\u202f]" if self.thousands_mark == " " else re.escape(self.thousands_mark)
         grouped = rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+|" if self.thousands_mark else ""
         point = re.escape(self.decimal_mark)
@@ -84,23 +142,62 @@ class Notation:
             re.ASCII,
         )
 
+
+class _Column:
+    def __init__(self, notation: Notation) -> None:
+        self._notation = notation
+        self._dates = DateColumn(notation.date_order, notation.earliest_year)
+        self._first: dict[str, tuple[object, str]] = {}
+
     def _number(self, text: str, expected: str) -> Decimal:
-        found = self._number_pattern.fullmatch(text)
+        notation = self._notation
+        bare, unit = (
+            self._without_unit(text) if notation.percent or notation.currency else (text, "")
+        )
+        found = notation.number_pattern.fullmatch(bare)
         if not found:
-            raise self._misfit(expected, text, _number_remedy(text))
+            raise self._misfit(expected, text, _number_remedy(bare, notation))
         sign, whole, fraction, exponent = found.groups("")
-        whole = re.sub(r"\D", "", whole) if self.thousands_mark else whole
-        return Decimal(f"{'' if sign in '+' else '-'}{whole}.{fraction}{exponent}")
+        whole = re.sub(r"\D", "", whole) if notation.thousands_mark else whole
+        power = int(exponent[1:] or 0) - 2 * (unit == "%" and notation.percent == "fraction")
+        number = Decimal(f"{'' if sign in '+' else '-'}{whole}.{fraction}e{power}")
+        # Beside 12.5%, a bare 0.5 may be a half or half a per cent.
+        if notation.percent and number:
+            self._require_alike("percent sign", unit == "%", text)
+        if unit not in ("", "%"):
+            self._require_alike("currency", unit, text)
+        return number
+
+    def _without_unit(self, text: str) -> tuple[str, str]:
+        sign, bare = "", text
+        if text[0] == "(" and text[-1] == ")":  # As accountants write a negative amount.
+            sign, bare = "-", text[1:-1]
+        elif text[0] in "+-\u2212":
+            sign, bare = text[0], text[1:]
+        for unit in (*self._notation.currency, *["%"] * bool(self._notation.percent)):
+            if bare.endswith(unit):
+                return sign + bare.removesuffix(unit).strip(), unit
+            if bare.startswith(unit):
+                rest = bare.removeprefix(unit).strip()
+                return sign + re.sub(r"^\((.*)\)$", r"-\1", rest), unit
+        return sign + bare, ""
+
+    def _require_alike(self, trait: str, value: object, text: str) -> None:
+        first, example = self._first.setdefault(trait, (value, text))
+        if value != first:
+            expected = f"a number in the unit of {quote(example)}, in the same column"
+            raise self._misfit(expected, text, f"Give the whole column one {trait}, or none.")
 
     def _string(self, text: str) -> str:
         return text
 
     def _integer(self, text: str) -> int:
-        if len(text) < 19 and text.isascii() and text.isdigit():
+        if len(text) < 19 and text.isascii() and text.isdigit() and not self._notation.percent:
             return int(text)
         number = self._number(text, "an integer")
-        if not self.thousands_mark and re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", text):
-            remedy = f'If it is grouped in thousands, set `thousands_mark: "{text[-4]}"`.'
+        grouped = re.fullmatch(r"[^\d.,]*[1-9]\d{0,2}([.,])\d{3}\D*", text)
+        if grouped and not self._notation.thousands_mark:
+            remedy = f'If it is grouped in thousands, set `thousands_mark: "{grouped[1]}"`.'
             raise self._misfit("an integer", text, remedy)
         if number != number.to_integral_value():
             raise self._misfit("an integer", text, "Correct it, or make the column a `decimal`.")
@@ -143,30 +240,13 @@ class Notation:
             raise self._misfit(expected, text) from None
 
     def _moment(self, text: str, expected: str) -> datetime:
-        day = _DATE.match(text)
-        clock = day and _TIME.fullmatch(text, day.end())
         try:
-            if day and (clock or day.end() == len(text)):
-                return datetime.combine(self._day(day, text), _clock(clock) if clock else time())
+            if moment := self._dates.read(text):
+                return moment
         except ValueError:
             raise self._misfit(expected, text, "Correct it, or check `date_order`.") from None
         serial = "It looks like a spreadsheet's day count: format the column as dates and save."
         raise self._misfit(expected, text, serial if re.fullmatch(r"\d{5}([.,]\d+)?", text) else "")
-
-    def _day(self, found: re.Match[str], text: str) -> date:
-        if found["y"]:
-            return date(int(found["y"]), int(found["m"]), int(found["d"]))
-        year = int(found["year"] or found["year2"] or found["year3"])
-        if name := found["name"] or found["name2"]:
-            month = [month.startswith(name.lower()) for month in _MONTHS].index(True) + 1
-            return date(year, month, int(found["day"] or found["day2"]))
-        first, second = int(found["first"]), int(found["second"])
-        order = self.date_order or ("dmy" if first > 12 or first == second else "")
-        order = order or ("mdy" if second > 12 else "")
-        if not order:
-            remedy = "Set `date_order: dmy` or `date_order: mdy`."
-            raise self._misfit("a date that can be read in one way", text, remedy)
-        return date(year, second, first) if order == "dmy" else date(year, first, second)
 
     @staticmethod
     def _misfit(expected: str, text: str, remedy: str = "") -> Fault:
@@ -181,17 +261,15 @@ def scale_of(number: Decimal) -> int:
     return max(0, -int(number.as_tuple().exponent))
 
 
-def _clock(found: re.Match[str]) -> time:
-    hour, minute, second, fraction, half, zone = found.groups("")
-    if half:
-        if not 1 <= int(hour) <= 12:
-            raise ValueError(hour)
-        hour = str(int(hour) % 12 + 12 * (half.upper() == "PM"))
-    zone = "Z" if zone.isalpha() else zone
-    return time.fromisoformat(f"{hour:0>2}:{minute}:{second or '00'}.{fraction:0<6}{zone}")
-
-
-def _number_remedy(text: str) -> str:
+def _number_remedy(text: str, notation: Notation) -> str:
+    unit = re.search("%", text) or _CURRENCY.search(text)
+    bare = text.replace(unit[0], "", 1).strip("() \xa0\u202f") if unit else ""
+    if unit and re.fullmatch(r"[+\u2212-]?[\d.,' \xa0\u202f]*\d", bare):
+        option = f'`currency: "{unit[0]}"`'
+        if unit[0] == "%":
+            option = "`percent: fraction` to read 50% as 0.5, or `percent: number` to read it as 50"
+        more = "" if notation.number_pattern.fullmatch(bare) else _number_remedy(bare, notation)
+        return f"Set {option}. {more}".strip()
     digits = text.lstrip("+-\u2212")
     for pattern, remedy in (
         (r"0([.,])\d+", 'If that is a fraction, set `decimal_mark: "{0}"`.'),

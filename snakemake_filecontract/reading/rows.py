@@ -1,11 +1,10 @@
-"""The rows of a delimited text file or a workbook, each with the line on which it starts."""
+"""The rows of a delimited text file, each with the line on which it starts."""
 
 import csv
 import io
 import json
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime, time
 from functools import partial
 from pathlib import Path
 
@@ -15,13 +14,10 @@ from snakemake_filecontract.reading.fault import Fault
 Row = tuple[int, list[str]]
 
 LONGEST_ROW = 4 << 20
-LARGEST_WORKBOOK = 100 << 20
-_MOST_CELLS = 10_000_000
+# Beyond as many as are filled. A spreadsheet may save all the 1,048,576 rows of a sheet.
+MOST_EMPTY_ROWS = 1_100_000
+MOST_EMPTY_CHARACTERS = 32 << 20
 _UNDECODED = re.compile("[\udc80-\udcff]")
-# Libraries write formulas without computing them, and such a cell would read as empty.
-_UNCOMPUTED = re.compile(
-    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*>[^<]*</f>(<v ?/>|<v></v>)?</c>'
-)
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
 
@@ -58,7 +54,8 @@ def _not_text(text: io.TextIOWrapper, found: str, line: int) -> Fault:
 def delimited_rows(
     lines: Iterable[str], separator: str, quoted: bool = True, strict: bool = True
 ) -> Iterator[Row]:
-    size = 0
+    """Those that hold anything, their cells stripped of padding."""
+    size, spare_rows, spare_characters = 0, MOST_EMPTY_ROWS, MOST_EMPTY_CHARACTERS
 
     def bounded() -> Iterator[str]:
         nonlocal size
@@ -77,63 +74,21 @@ def delimited_rows(
     start = 1
     try:
         for cells in reader:
-            yield start, list(map(str.strip, cells))
+            cells = cells and list(map(str.strip, cells))
+            # A table that was copied from Markdown has a fence around it.
+            if any(cells) and not (len(cells) == 1 and cells[0].startswith("```")):
+                spare_rows, spare_characters = spare_rows + 1, spare_characters + size
+                yield start, cells
+            else:
+                spare_rows, spare_characters = spare_rows - 1, spare_characters - size
+                if spare_rows < 0 or spare_characters < 0:
+                    most = f"{MOST_EMPTY_ROWS:,} and {MOST_EMPTY_CHARACTERS >> 20} MiB"
+                    expected = f"empty rows that exceed the filled ones by at most {most}"
+                    raise Fault("TOO_LARGE", expected, "more", "Remove the empty rows.", start)
             start, size = reader.line_num + 1, 0
     except csv.Error as error:
         expected = "each quote closed, and followed by a separator"
-        remedy = "Mend the quotes. If quotes are ordinary text in this file, set `quoted: false`."
+        remedy = (
+            "Correct the quotes. If quotes are ordinary text in this file, set `quoted: false`."
+        )
         raise Fault("BAD_QUOTING", expected, str(error), remedy, start) from error
-
-
-def workbook_sheets(path: Path, decimal_mark: str = ".") -> dict[str, list[Row]]:
-    """The visible sheets of an .xlsx file, with every cell as the text that it shows."""
-    import warnings
-    import zipfile
-
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-            if size > LARGEST_WORKBOOK:
-                expected = f"a workbook of at most {LARGEST_WORKBOOK >> 20} MiB unpacked"
-                raise Fault("TOO_LARGE", expected, f"{size >> 20} MiB", "Save the table as CSV.")
-            for name in (name for name in archive.namelist() if "worksheets/" in name):
-                if found := _UNCOMPUTED.search(archive.read(name)):
-                    cell, remedy = found[1].decode(), "Open it in a spreadsheet, and save it."
-                    expected = "a stored result for each formula"
-                    raise Fault("TABLE_UNREADABLE", expected, f"none in cell {cell}", remedy)
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets: dict[str, list[Row]] = {}
-            cells = 0
-            for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
-                sheet.reset_dimensions()  # Some writers declare a wrong size.
-                sheets[sheet.title] = []
-                for number, row in enumerate(sheet.iter_rows(), 1):
-                    if (cells := cells + len(row) + 1) > _MOST_CELLS:
-                        expected = f"a workbook of at most {_MOST_CELLS:,} cells"
-                        raise Fault("TOO_LARGE", expected, "more", "Save the table as CSV.")
-                    if row:
-                        shown = [_shown(c.value, c.number_format, decimal_mark) for c in row]
-                        sheets[sheet.title].append((number, shown))
-            return sheets
-    except (Fault, OSError):
-        raise
-    except Exception as error:  # openpyxl raises whatever its parts happen to raise.
-        remedy = "Save it again as .xlsx without a password, or as CSV."
-        raise Fault("TABLE_UNREADABLE", "an .xlsx workbook", str(error), remedy) from error
-
-
-def _shown(value: object, number_format: str | None, decimal_mark: str) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, datetime):
-        return str(value.date() if value.time() == time() else value)
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        if value % 1 or abs(value) >= 1e15:
-            return repr(value).replace(".", decimal_mark)
-        # An id typed as 001 is stored as the number 1, with a format that pads it.
-        padded = number_format and not number_format.strip("0")
-        return f"{int(value):0{len(number_format or '') if padded else 1}}"
-    return str(value).strip()

@@ -8,21 +8,21 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any, Self
 
 from snakemake_filecontract.findings import counted, quote
 from snakemake_filecontract.reading import rows, streams
-from snakemake_filecontract.reading.cells import Notation
+from snakemake_filecontract.reading.cells import FaultyCell, Notation
 from snakemake_filecontract.reading.fault import Fault
 from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.reading.rows import Row
 
 SEPARATORS = (",", "\t", ";", "|")
 HEADER_WITHIN = 1000
-_HEAD_CHARACTERS = 2 << 20
+_TOP_CHARACTERS = 2 << 20
 OPTIONS: dict[str, dict[str, Any]] = {
     "separator": {"description": "found by itself if left out", "enum": [*SEPARATORS, "\\t"]},
     "encoding": {"description": "for text that is not Unicode, such as cp1252", "type": "string"},
@@ -31,7 +31,6 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SAM_HEADER = ("@HD", "@SQ", "@RG", "@PG", "@CO")  # GATK starts its tables with one.
-_TOTALS = re.compile(r"(?:grand |sub)?(?:totals?|sum)(?:\W*|\s*:.*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,8 @@ class Dialect:
     encoding: str | None = None
     quoted: bool = True
     sheet: str | None = None
-    decimal_mark: str = "."
-    """A workbook's numbers are spelled with it, so that they read back as they are."""
+    notation: Notation = field(default_factory=Notation)
+    """A workbook's numbers are spelled in it, so that they read back as they are."""
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
@@ -54,7 +53,7 @@ class Dialect:
         # Only in double quotes does YAML read this as a tab.
         if given.get("separator") == "\\t":
             given["separator"] = "\t"
-        return cls(**given, decimal_mark=Notation.from_options(options).decimal_mark)
+        return cls(**given, notation=Notation.from_options(options))
 
 
 def folded(name: str) -> str:
@@ -71,6 +70,7 @@ class Table:
     separator: str | None
     """None for a workbook."""
     above: Sequence[Row] = ()
+    notation: Notation = field(default_factory=Notation)
 
     def position(self, name: str) -> int | None:
         same = [i for i, cell in enumerate(self.header) if cell == name]
@@ -103,9 +103,12 @@ class Table:
         found = f"{len(cells):,}: {quote((self.separator or ',').join(cells))}"
         return Fault("ROW_RAGGED", expected, found, remedy, line)
 
-
-def is_totals_row(cells: Sequence[str]) -> bool:
-    return bool(_TOTALS.fullmatch(next(filter(None, cells), "")))
+    def faulty_cell(self, line: int, cells: Sequence[str]) -> Fault | None:
+        """Of a workbook, such as #REF!."""
+        for name, cell in zip(() if self.separator else self.header, cells, strict=False):
+            if isinstance(cell, FaultyCell):
+                return cell.fault(line, name)
+        return None
 
 
 @contextmanager
@@ -118,48 +121,43 @@ def open_table(
     """`header` names the columns of a file that has none."""
     dialect = dialect or Dialect()
     wanted = set(map(folded, expected)) - {""}
+    if found := streams.kind_unless_file(path.stat().st_mode):
+        remedy = "Save the table as a file, and name that."
+        raise Fault("TABLE_UNREADABLE", "a regular file", found, remedy)
     with path.open("rb") as file:
         magic = file.read(4)
     with ExitStack() as stack:
         separator = None
         if magic in (_ZIP, _OLD_WORKBOOK):
-            body: Iterable[Row] = _sheet(
-                rows.workbook_sheets(path, dialect.decimal_mark), wanted, dialect.sheet
-            )
-            head = list(islice(body, HEADER_WITHIN))
+            body: Iterable[Row] = _sheet(path, wanted, dialect)
+            top = list(islice(body, HEADER_WITHIN))
         else:
             lines = rows.text_lines(stack.enter_context(rows.open_text(path, dialect.encoding)))
             first_lines = _first_lines(lines)
-            separator, head = _separator(first_lines, wanted, dialect, path.name)
+            separator, top = _separator(first_lines, wanted, dialect, path.name)
             body = rows.delimited_rows(chain(first_lines, lines), separator, dialect.quoted)
-        line, names = (0, list(header)) if header else _header(head, wanted)[1]
+        line, names = (0, list(header)) if header else _header(top, wanted)[1]
         while names and not names[-1]:
             names.pop()
-        if separator == "\t" and not header and _has_row_names(head, line, len(names)):
+        if separator == "\t" and not header and _has_row_names(top, line, len(names)):
             names.insert(0, "")
-        above = [row for row in head if row[0] < line and _is_filled(row)]
+        above = [row for row in top if row[0] < line]
         below = dropwhile(lambda row: row[0] <= line, body)
-        yield Table(tuple(names), line, filter(_is_filled, below), separator, above)
+        yield Table(tuple(names), line, below, separator, above, dialect.notation)
 
 
-def _has_row_names(head: Sequence[Row], line: int, width: int) -> bool:
+def _has_row_names(top: Sequence[Row], line: int, width: int) -> bool:
     """R's write.table gives the first column no cell in the header."""
-    below = [cells for number, cells in head if number > line and any(cells)]
+    below = [cells for number, cells in top if number > line]
     return bool(below) and all(
         len(cells) == width + 1 and cells[0] and cells[-1] for cells in below
     )
 
 
-def _is_filled(row: Row) -> bool:
-    """Neither empty, nor the fence around a table that was copied from Markdown."""
-    cells = row[1]
-    return any(cells) and not (len(cells) == 1 and cells[0].startswith("```"))
-
-
 def _first_lines(lines: Iterator[str]) -> list[str]:
     first: list[str] = []
     size = 0
-    while len(first) < HEADER_WITHIN and size < _HEAD_CHARACTERS and (line := next(lines, "")):
+    while len(first) < HEADER_WITHIN and size < _TOP_CHARACTERS and (line := next(lines, "")):
         first.append(line)
         size += len(line)
     return first
@@ -179,9 +177,9 @@ def _separator(
     return max(readings.items(), key=lambda reading: _header(reading[1], wanted)[0])
 
 
-def _header(head: Sequence[Row], wanted: set[str]) -> tuple[tuple[int, ...], Row]:
+def _header(top: Sequence[Row], wanted: set[str]) -> tuple[tuple[int, ...], Row]:
     """The likeliest header among the first rows, after a score to compare it by."""
-    filled = [row for row in head if _is_filled(row) and not _names_the_separator(row)]
+    filled = [row for row in top if not _names_the_separator(row)]
     if not filled:
         return (), (0, [])
     width, regular = Counter(len(cells) for _, cells in filled).most_common(1)[0]
@@ -212,11 +210,17 @@ def _names_the_separator(row: Row) -> bool:
     return row[0] == 1 and bool(re.fullmatch(r"sep=.?", "".join(row[1]), re.IGNORECASE))
 
 
-def _sheet(sheets: Mapping[str, list[Row]], wanted: set[str], name: str | None) -> list[Row]:
-    scores = {title: _header(body[:HEADER_WITHIN], wanted)[0][:1] for title, body in sheets.items()}
+def _sheet(path: Path, wanted: set[str], dialect: Dialect) -> list[Row]:
+    from snakemake_filecontract.reading.workbook import Sheet, read_sheets
+
+    sheets, name = read_sheets(path, dialect.notation), dialect.sheet
+    scores = {title: _header(s.rows[:HEADER_WITHIN], wanted)[0][:1] for title, s in sheets.items()}
     best = [title for title, score in scores.items() if score and score == max(scores.values())]
     if name in sheets or (name is None and (len(best) < 2 or scores[best[0]] == (0,))):
-        return sheets.get(name or next(iter(best), ""), [])
+        sheet = sheets.get(name or next(iter(best), ""), Sheet([], None))
+        if sheet.fault:
+            raise sheet.fault
+        return sheet.rows
     expected = f"a sheet named {quote(name)}" if name else "one sheet with the expected columns"
     found = f"the sheets {quote(', '.join(sheets if name else best))}"
     raise Fault("TABLE_UNREADABLE", expected, found, "Name the right one with `sheet`.")

@@ -27,7 +27,8 @@ def settings_of(config: Config) -> dict[str, object]:
     return sections | {"publish": release}
 
 
-def build_tables(config: Config, folder: Path) -> None:
+def build_tables(config: Config, folder: Path) -> list[Finding]:
+    """Return the warnings."""
     extra.require()
     from snakemake_filecontract.tables.layers import build
 
@@ -36,9 +37,10 @@ def build_tables(config: Config, folder: Path) -> None:
     accepted = Manifest.read(config.manifest).accepted
     assert config.release and config.policy
     bindings, registry = Bindings.load(config.bindings), config.policy.registry
-    catalog = build(config.layers, config.release, registry, accepted, bindings, folder)
+    catalog, warnings = build(config.layers, config.release, registry, accepted, bindings, folder)
     digests = {name: sha256(folder / name) for name in catalog.files.values()}
     stored.write(folder / _CATALOG, catalog.to_json() | {"basis": basis, "digests": digests})
+    return warnings
 
 
 def is_current(config: Config) -> bool:
@@ -93,4 +95,4 @@ def write_report(outputs: Iterable[Path], config: Config, snapshot: Path, digest
 
 
 def _basis(config: Config) -> str:
-    return stored.digest_of([sha256(config.manifest), settings_of(config)])
+    return stored.digest_of([FORMAT_VERSION, sha256(config.manifest), settings_of(config)])

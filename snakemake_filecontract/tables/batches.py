@@ -5,11 +5,11 @@ text is so regular that the two cannot differ.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import reduce
-from itertools import islice
 from pathlib import Path
 from typing import TextIO, TypeVar
 
@@ -34,22 +34,35 @@ class _Irregular(Exception):
     """The shared reader must take over, and will name the fault if there is one."""
 
 
-def text_batches(path: Path, table: Table, dialect: Dialect) -> Iterator[Batch]:
-    """None is empty. Raises Fault."""
+def text_batches(
+    path: Path, table: Table, dialect: Dialect, left_out: Sequence[int] = ()
+) -> Iterator[Batch]:
+    """None is empty. `left_out` has the indices of rows, in order. Raises Fault."""
     done = 0
     if table.separator and len(table.header) > 1:
         with suppress(_Irregular, UnicodeError, pa.ArrowInvalid):
             for batch in _one_ahead(_regular_batches(path, table, dialect)):
-                done += len(batch[0])
-                yield batch
+                start, done = done, done + len(batch[0])
+                if here := left_out[bisect_left(left_out, start) : bisect_left(left_out, done)]:
+                    indices = sorted(set(range(done - start)) - {index - start for index in here})
+                    batch = [column.take(pa.array(indices, pa.int64())) for column in batch]
+                if len(batch[0]):
+                    yield batch
             return
-    yield from _any_batches(table, islice(table.rows, done, None))
+    yield from _any_batches(table, without(table.rows, left_out, done))
+
+
+def without(all_rows: Iterable[Item], left_out: Iterable[int], start: int = 0) -> Iterator[Item]:
+    skipped = set(left_out)
+    return (row for index, row in enumerate(all_rows) if index >= start and index not in skipped)
 
 
 def _any_batches(table: Table, remaining: Iterable[rows.Row]) -> Iterator[Batch]:
     width, size = len(table.header), 0
     held: list[list[str]] = []
     for line, cells in remaining:
+        if fault := table.faulty_cell(line, cells):
+            raise fault
         if len(cells) != width:
             if fault := table.ragged(line, cells):
                 raise fault
@@ -66,12 +79,13 @@ def _any_batches(table: Table, remaining: Iterable[rows.Row]) -> Iterator[Batch]
 def _regular_batches(path: Path, table: Table, dialect: Dialect) -> Iterator[Batch]:
     assert table.separator
     with rows.open_text(path, dialect.encoding) as text:
-        head = rows.delimited_rows(iter(text.readline, ""), table.separator, dialect.quoted, False)
-        next(row for row in head if row[0] >= table.header_line)
+        top = rows.delimited_rows(iter(text.readline, ""), table.separator, dialect.quoted, False)
+        next(row for row in top if row[0] >= table.header_line)
         for chunk in _chunks(text, dialect.quoted):
             batch = _parse(chunk, table.separator, dialect.quoted, len(table.header))
-            if len(batch[0]):
-                yield batch
+            if not len(batch[0]):
+                raise _Irregular  # Empty rows have a limit.
+            yield batch
 
 
 def _chunks(text: TextIO, quoted: bool) -> Iterator[bytes]:

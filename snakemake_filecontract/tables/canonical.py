@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from snakemake_filecontract.findings import Refusal
+from snakemake_filecontract.findings import Finding, Refusal, refuses
 from snakemake_filecontract.tables.columns import Column
 from snakemake_filecontract.tables.export import ExportReader
 from snakemake_filecontract.tables.options import ROW, SAMPLE, SOURCE, UNIT, TableOptions
@@ -17,42 +17,44 @@ from snakemake_filecontract.tables.sources import Export
 
 def write_canonical(
     options: TableOptions, exports: Sequence[Export], path: Path, metadata: Mapping[str, str]
-) -> dict[str, Any]:
-    """Return its entry in the catalog. Raises Refusal with the faults of every export."""
+) -> tuple[dict[str, Any], list[Finding]]:
+    """Its entry in the catalog, and warnings. Raises Refusal with the faults of every export."""
     readers = [ExportReader(export, options) for export in exports]
-    columns = {name: Column(kind, options.notation) for name, kind in options.columns.items()}
     names: dict[str, str] = {}
-    for name in (*columns, *(name for reader in readers for name in reader.positions)):
+    for name in (*options.columns, *(name for reader in readers for name in reader.positions)):
         names.setdefault(name.casefold(), name)
-    # A scale is taken from the first batch. If a later cell needs more, all is written again.
-    is_uniform = False
-    while not is_uniform:
+
+    def new_columns() -> dict[str, Column]:
+        return {name: Column(kind, options.notation) for name, kind in options.columns.items()}
+
+    # All is written again if a later cell needs a larger scale than the first batch had,
+    # or if rows turn out to be no data, which only the end of an export can show.
+    columns, is_done = new_columns(), False
+    while not is_done:
         with ParquetFile(path, metadata) as file:
-            is_uniform = True
+            is_done = True
             for batch in _batches(readers, columns, names):
-                is_uniform &= file.schema is None or batch.schema == file.schema
-                if is_uniform:
+                is_done &= file.schema is None or batch.schema == file.schema
+                if is_done:
                     file.write(batch)
-        if findings := [finding for reader in readers for finding in reader.findings]:
+        if sum(reader.look_for_asides() for reader in readers):
+            columns, is_done = new_columns(), False
+        elif refuses(findings := [finding for reader in readers for finding in reader.findings]):
             raise Refusal(*findings)
     return {
         "options": options.as_written,
         "columns": {name: _describe(columns.get(name)) for name in names.values()},
         "key": list(options.key),
         "rows": sum(reader.rows for reader in readers),
-        "sources": [
-            vars(r.export)
-            | {"rows": r.rows, "separator": r.separator, "header_line": r.header_line}
-            for r in readers
-        ],
-    }
+        "sources": [reader.describe() for reader in readers],
+    }, findings
 
 
 def _batches(
     readers: Sequence[ExportReader], columns: Mapping[str, Column], names: Mapping[str, str]
 ) -> Iterator[pa.RecordBatch]:
     for reader in readers:
-        for batch in () if reader.findings else reader.batches(columns):
+        for batch in () if reader.header_findings else reader.batches(columns):
             yield _with_identity(batch, names, reader)
     if not any(reader.rows for reader in readers):
         empty = {name: pa.array([], column.type) for name, column in columns.items()}

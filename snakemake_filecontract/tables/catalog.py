@@ -1,13 +1,14 @@
 """What a snapshot says about its tables, under `tables` in snapshot.json."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 from snakemake_filecontract import stored
 from snakemake_filecontract.findings import require_format
 
-FORMAT_VERSION = 1
+# Since 2, each source has `spellings` and `left_out`, and `gate` may name implementations.
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Catalog:
     """Each with its `table` and `aliases`."""
     derived: Mapping[str, Mapping[str, Any]]
     """Each with its `sql`."""
+    gate: Sequence[str] = ()
+    """The implementations that had to agree with the oracle before it was published."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any], path: object) -> Self:
@@ -32,7 +35,8 @@ class Catalog:
                 **{
                     part: {n: {k: e[k] for k in keys} for n, e in data.get(part, {}).items()}
                     for part, keys in fields.items()
-                }
+                },
+                gate=list(data.get("gate", ())),
             )
         except (KeyError, TypeError, AttributeError) as error:
             raise stored.malformed(path, "table catalog", error) from error

@@ -51,7 +51,7 @@ class Column:
         """The values, and the fault of each spelling that has one. Those cells are null."""
         if self.kind == "string":
             return text, {}
-        if self.kind == "integer" and not self._notation.no_value:
+        if self.kind == "integer" and not self._notation.no_value and not self._notation.percent:
             with suppress(pa.ArrowInvalid):
                 if not pc.ascii_is_decimal(text).false_count:
                     return text.cast(self.type), {}
@@ -93,6 +93,8 @@ class Column:
 
     def _plain_pattern(self) -> str:
         point, most = re.escape(self._notation.decimal_mark), _PLAIN_DIGITS
+        if self._notation.percent and self.kind != "timestamp":
+            return ""  # A plain number may be the odd one out.
         if self.kind == "integer":
             return rf"-?\d{{1,{most}}}"
         if self.kind == "float":

@@ -7,7 +7,7 @@ from typing import Any
 from snakemake_filecontract import durable
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.manifest import Record
-from snakemake_filecontract.findings import Finding, Refusal, listed, quote
+from snakemake_filecontract.findings import Finding, Refusal, listed, quote, refuses
 from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.reading.table import folded
 from snakemake_filecontract.snapshot.release import Release
@@ -24,8 +24,8 @@ def build(
     accepted: Iterable[Record],
     bindings: Bindings,
     folder: Path,
-) -> Catalog:
-    """Raises Refusal with the faults of every table."""
+) -> tuple[Catalog, list[Finding]]:
+    """With the warnings. Raises Refusal with the faults of every table."""
     metadata = {"run_id": release.run_id, "version": release.version}
     records = [record for record in accepted if record.sample not in release.exclude]
     exports = {name: exports_of(name, t.selection, records) for name, t in layers.tables.items()}
@@ -38,10 +38,13 @@ def build(
             path = folder / canonical_file(name)
             try:
                 if exports[name]:
-                    canonical[name] = write_canonical(options, exports[name], path, metadata)
+                    canonical[name], warnings = write_canonical(
+                        options, exports[name], path, metadata
+                    )
+                    findings += warnings
             except Refusal as refusal:
                 findings += refusal.findings
-    if findings:
+    if refuses(findings):
         raise Refusal(*findings)
     catalog = Catalog(
         canonical,
@@ -52,7 +55,7 @@ def build(
         from snakemake_filecontract.tables.derived import write_derived
 
         write_derived(catalog, folder, metadata)
-    return catalog
+    return catalog, findings
 
 
 def _unfed(

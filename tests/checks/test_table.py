@@ -27,6 +27,14 @@ def test_a_good_table_passes_however_it_is_saved(codes, content):
     assert codes("a.tsv", content, CHECK) == []
 
 
+@pytest.mark.parametrize(
+    ("rows", "lines"), [("Total,3\na,1\nb,2", [2]), ("a,1\nb,2\n,3", [4]), ("a,1\ntotal,7", [])]
+)
+def test_totals_get_a_warning(findings, rows, lines):
+    found = findings("a.csv", f"gene,count\n{rows}", "table: {columns: {count: integer}}")
+    assert [(f.code, f.line, f.refuses) for f in found] == [("TOTALS_ROW", n, False) for n in lines]
+
+
 def test_every_fault_is_reported_with_its_line_and_column(findings):
     content = 'title\ngene,count\n"a\nb",1.5\nc,1\nc,2\n,3\nd\ne,1,surplus\n'
     assert places(findings("a.csv", content, CHECK)) == [

@@ -1,10 +1,29 @@
+import importlib
+import json
+from pathlib import Path
+
 import pytest
 
 import snakemake_filecontract as fc
+from snakemake_filecontract.checks import process
 
 COLUMNS = {"Keyword": "string", "Position": "integer", "CPC": "decimal"}
 ALIASES = {"keyword": "Keyword", "rank": "Position", "cpc": "CPC", "url": "URL"}
 EXPORT = "Keyword,Position,CPC,URL\n007,1,1.255,a\nNA,,0.5,\ntent,3,,c\n"
+
+
+@pytest.fixture(autouse=True)
+def built_ins_in_this_process(monkeypatch):
+    """Starting them takes most of a test's time. Tests of the commands do start them."""
+    start = process.run
+
+    def run(words, *arguments):
+        if words[1:3] != ["-P", "-m"]:
+            return start(words, *arguments)
+        importlib.import_module(words[3]).run(json.loads(Path(words[4]).read_text()))
+        return 0, ""
+
+    monkeypatch.setattr(process, "run", run)
 
 
 @pytest.fixture
@@ -24,7 +43,7 @@ def publish(here):
         }
         if not exports:
             config["projections"] = {"seo": {"table": "rankings", "aliases": ALIASES}}
-        fc.publish(config | (top or {}))
+        publish.warnings = fc.publish(config | (top or {})).warnings
         return fc.open_snapshot(root, run_id)
 
     return publish

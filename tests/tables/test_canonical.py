@@ -93,6 +93,10 @@ def test_the_table_holds_the_sources_own_columns_and_what_identifies_a_row(publi
             {"thousands_mark": ".", "no_value": "n/a", "totals_row": "drop"},
         ),
         (workbook(["Title"], ["Keyword", "Position", "CPC"], ["tent", 1, 1.5], ROWS[1]), {}),
+        (CLEAN.replace("\ntent", "\n,1201,1.5\ntent") + "Source: us\n", {"totals_row": "drop"}),
+        (CLEAN.replace("1.5\n", f"1.5\n\ufeff{HEADER.lower()}"), {}),
+        (CLEAN.replace("1.5", "150%"), {"percent": "fraction"}),
+        (CLEAN.replace("1200", '"$1,200"'), {"currency": "$", "thousands_mark": ","}),
         (workbook(HEADER.strip().split(","), *ROWS), {"thousands_mark": "."}),
         (CLEAN.encode("utf-8-sig"), {"encoding": "cp1252"}),
         (CLEAN + "Total: ads,1,\nTotal: all,2,\n", {"totals_row": "drop"}),
@@ -152,12 +156,53 @@ def test_a_later_export_widens_the_scale_and_brings_its_own_columns(publish):
         (CLEAN + "x,1", {}, ("ROW_RAGGED", 5, None, "cut short")),
         (CLEAN + 'x,1,"1', {}, ("BAD_QUOTING", 5, None, "quote")),
         (CLEAN + "Total,1201,1.5\n", {}, ("TOTALS_ROW", 5, None, "totals_row: drop")),
+        (CLEAN + "Razem,1201,1.5\n", {}, ("TOTALS_ROW", 5, None, "add up")),
+        (HEADER + "Razem,1234,\na,1000,\nb,234,\n", {}, ("TOTALS_ROW", 2, None, "add up")),
+        (CLEAN + ",1201,\nx,1,1\n", {}, ("TOTALS_ROW", 5, None, "add up")),
+        (
+            CLEAN + ",1201,\nx,1,1\n",
+            {"columns": {"Keyword": "string"}},
+            ("TOTALS_ROW", 5, None, ""),
+        ),
+        (CLEAN + "CPC,Keyword,Position\n1,x,1\n", {}, ("HEADER_CHANGED", 5, None, "joined")),
+        (workbook(HEADER.split(","), ["#REF!", 1, 1]), {}, ("BAD_CELL", 2, "Keyword", "cell A2")),
     ],
 )
 def test_a_fault_is_refused_with_its_place(refused, export, options, expected):
     (finding,) = refused(export, **options)
     assert (finding.path, finding.code, finding.line, finding.column) == ("in/0.csv", *expected[:3])
     assert expected[3] in str(finding)
+
+
+def test_what_was_left_out_and_how_each_export_spells_its_columns_is_recorded(publish):
+    exports = "KEY WORD,url\na,/a\nKEY WORD,url\ntotal,/t\nb,/b\n", "key_word,URL\nc,/c\n"
+    snapshot = publish(*exports, columns={"Keyword": "string"})
+    assert rows(snapshot, "Keyword", "_row") == [("a", 1), ("total", 2), ("b", 3), ("c", 1)]
+    sources = snapshot.catalog.canonical["rankings"]["sources"]
+    assert [(source["spellings"], source["left_out"]) for source in sources] == [
+        ({"Keyword": "KEY WORD", "url": "url"}, [{"line": 3, "kind": "header"}]),
+        ({"Keyword": "key_word", "URL": "URL"}, []),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("export", "choice", "count", "warnings"),
+    [
+        (HEADER, "keep", 0, [("NO_ROWS", 1)]),
+        (CLEAN + "Total,9999,\n", "drop", 2, [("TOTALS_ROW", 5)]),
+        (CLEAN + "total,7,\n", "drop", 3, [("TOTALS_ROW", 5)]),
+        (CLEAN + "Total,1201,\n", "keep", 3, []),
+    ],
+)
+def test_what_is_published_in_doubt_gets_a_warning(publish, export, choice, count, warnings):
+    assert len(rows(publish(export, totals_row=choice))) == count
+    assert [(finding.code, finding.line) for finding in publish.warnings] == warnings
+
+
+def test_the_exports_of_one_table_share_an_order_of_day_and_month(refused):
+    exports = "Keyword,Day\na,31/01/2026\n", "Keyword,Day\na,01/31/2026\n"
+    (finding,) = refused(*exports, columns={"Keyword": "string", "Day": "date"})
+    assert (finding.code, finding.path, finding.line) == ("BAD_CELL", "in/1.csv", 2)
 
 
 def test_a_duplicate_key_is_found_across_batches_whose_scale_differs(refused, monkeypatch):

@@ -169,7 +169,7 @@ def test_the_oracle_shares_no_code_with_what_it_checks():
         for name in ([node.module] if hasattr(node, "module") else [a.name for a in node.names])
     }
     foreign = {name for name in imported if name.split(".")[0] not in sys.stdlib_module_names}
-    own = {f"{oracle.__name__}_rows", f"{oracle.__name__}_cells"}
+    own = {f"{oracle.__name__}_{part}" for part in ("rows", "cells", "sheets")}
     assert foreign - {"backports", "compression"} == own
     assert imported.isdisjoint({"csv", "decimal"})
 

@@ -1,7 +1,8 @@
 """The oracle: a projection's rows, from the bound sources, in plain Python.
 
-Of the writer's work it takes only the separator and the header's line, and checks them against
-the configured columns.
+Of the writer's work it takes only the separator, the header's line and the lines that were left
+out. It checks the first two against the configured columns, and a header that was left out against
+the first. Whether a row is totals is a question of meaning, which parity does not settle.
 """
 
 import json
@@ -12,8 +13,9 @@ from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from snakemake_filecontract.tables.parity.oracle_cells import converter, decimal_point
-from snakemake_filecontract.tables.parity.oracle_rows import Row, text_rows, workbook_rows
+from snakemake_filecontract.tables.parity.oracle_cells import converter
+from snakemake_filecontract.tables.parity.oracle_rows import Row, text_rows
+from snakemake_filecontract.tables.parity.oracle_sheets import workbook_rows
 
 
 class SourceRows:
@@ -21,12 +23,15 @@ class SourceRows:
 
     def __init__(self, data: Path, source: Mapping[str, Any], options: Mapping[str, Any]) -> None:
         self._options, self._line = options, source["header_line"]
+        # A catalog of version 1 lists none, and its workbooks were read by earlier rules.
+        self._left_out = {row["line"]: row["kind"] for row in source.get("left_out", ())}
+        self._is_version_1 = "left_out" not in source
         path = data / source["name"]
         if separator := source["separator"]:
             quoted, encoding = options.get("quoted", True), options.get("encoding")
             self._start(text_rows(path, separator, quoted, encoding))
         else:
-            for name, rows in workbook_rows(path, decimal_point(options)):
+            for name, rows in workbook_rows(path, options, self._is_version_1):
                 self._start(iter(rows))
                 if name == options.get("sheet", name) and not self._lacking():
                     break
@@ -63,9 +68,22 @@ class SourceRows:
         return None
 
     def __iter__(self) -> Iterator[Row]:
-        if self._options.get("totals_row") != "drop":
-            yield from self._rows
-            return
+        if self._is_version_1 and self._options.get("totals_row") == "drop":
+            return self._without_last_totals()
+        return self._without_left_out() if self._left_out else self._rows
+
+    def _without_left_out(self) -> Iterator[Row]:
+        for line, cells in self._rows:
+            if line not in self._left_out:
+                yield line, cells
+            elif self._left_out[line] == "header":
+                names = [_squeezed(cell.strip('\ufeff"')) for cell in cells if cell]
+                if any(cells[1:]) and names != [_squeezed(cell) for cell in self.header if cell]:
+                    raise ValueError(f"line {line} was left out, but is not the header")
+            elif self._options.get("totals_row") != "drop":
+                raise ValueError(f"line {line} was left out without `totals_row: drop`")
+
+    def _without_last_totals(self) -> Iterator[Row]:
         totals: list[Row] = []
         for row in self._rows:
             totals.append(row)

@@ -17,11 +17,7 @@ def converter(column: Mapping[str, Any], options: Mapping[str, Any]) -> Callable
     """It raises ValueError if the cell is not of the column's type."""
     if column["type"] == "string":
         return encode_basestring
-    markers = options.get("no_value", [])
-    gaps = {
-        "",
-        *(marker.strip() for marker in ([markers] if isinstance(markers, str) else markers)),
-    }
+    gaps = {"", *listed(options, "no_value")}
     convert: Callable[[str], str] = getattr(_Cells(column, options), f"to_{column['type']}")
 
     @lru_cache(maxsize=1 << 16)
@@ -29,6 +25,19 @@ def converter(column: Mapping[str, Any], options: Mapping[str, Any]) -> Callable
         return "null" if text in gaps else convert(text)
 
     return to_json
+
+
+def listed(options: Mapping[str, Any], name: str) -> list[str]:
+    value = options.get(name, [])
+    return [item.strip() for item in ([value] if isinstance(value, str) else value)]
+
+
+def spelled(number: Fraction, least_scale: int) -> str:
+    scale = least_scale
+    while (units := number * 10**scale).denominator != 1:
+        scale += 1
+    digits = str(abs(units.numerator)).zfill(scale + 1)
+    return "-" * (number < 0) + (f"{digits[:-scale]}.{digits[-scale:]}" if scale else digits)
 
 
 def decimal_point(options: Mapping[str, Any]) -> str:
@@ -43,25 +52,36 @@ class _Cells:
         point = decimal_point(options)
         dropped = " \xa0\u202f" if thousands == " " else thousands
         self._plain = str.maketrans(f"{point}\u2212", ".-", dropped)
+        self._signs = sorted(listed(options, "currency"), key=len, reverse=True)
+        self._percent = options.get("percent")
+        self._earliest_year = options.get("earliest_year", 1930)
+
+    def _bare(self, text: str) -> str:
+        """As Python spells numbers."""
+        if not (self._signs or self._percent):
+            return text.translate(self._plain)
+        for sign in self._signs:
+            text = text.replace(sign, "")
+        bare = "".join(text.translate(self._plain).replace("(", "-").split()).replace(")", "")
+        if "%" in bare and self._percent == "fraction":
+            digits, _, power = bare.replace("%", "").lower().partition("e")
+            return f"{digits}e{int(power or 0) - 2}"
+        return bare.replace("%", "") if self._percent else bare
 
     def to_integer(self, text: str) -> str:
         if text.isdecimal():
             return str(int(text))
-        number = Fraction(text.translate(self._plain))
+        number = Fraction(self._bare(text))
         if number.denominator != 1:
             raise ValueError(text)
         return str(number.numerator)
 
     def to_decimal(self, text: str) -> str:
-        number, scale = Fraction(text.translate(self._plain)), self._scale
-        while (units := number * 10**scale).denominator != 1:
-            scale += 1  # The canonical table has lost digits, which the comparison will show.
-        digits = str(abs(units.numerator)).zfill(scale + 1)
-        unsigned = f"{digits[:-scale]}.{digits[-scale:]}" if scale else digits
-        return f'"{"-" * (number < 0)}{unsigned}"'
+        # If the canonical table has lost digits, they are spelled here, and so differ.
+        return f'"{spelled(Fraction(self._bare(text)), self._scale)}"'
 
     def to_float(self, text: str) -> str:
-        number = float(text.translate(self._plain))
+        number = float(self._bare(text))
         return repr(number) if isfinite(number) else f'"{number}"'
 
     def to_boolean(self, text: str) -> str:
@@ -98,13 +118,18 @@ class _Cells:
         parts = (
             [text[:4], text[4:6], text[6:]] if text.isdigit() else re.findall(r"\d+|[a-z]+", text)
         )
-        numbers = [int(part) for part in parts if part.isdigit()]
-        if len(numbers) == 2:
-            (name,) = filter(str.isalpha, parts)
-            return date(numbers[1], _MONTHS.index(name[:3]) + 1, numbers[0])
-        first, second, third = numbers
-        if len(parts[0]) == 4:
-            return date(first, second, third)
-        if self._order == "mdy" or (not self._order and second > 12):
-            return date(third, first, second)
-        return date(third, second, first)
+        numbers = [part for part in parts if part.isdigit()]
+        is_short = len(numbers[-1]) < 4 and parts[0].isdigit()
+        if len(numbers[0]) == 4 or (self._order == "ymd" and is_short):
+            year, *others = numbers
+            others.reverse()
+        else:
+            *others, year = numbers
+            if self._order == "mdy" or (not self._order and int(others[-1]) > 12):
+                others.reverse()
+        months = [_MONTHS.index(part[:3]) + 1 for part in parts if part.isalpha()]
+        day, month = *map(int, others), *months
+        century = 0
+        while len(year) < 4 and century + int(year) < self._earliest_year:
+            century += 100
+        return date(century + int(year), month, day)

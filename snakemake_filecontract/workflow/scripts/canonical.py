@@ -4,5 +4,5 @@ from snakemake_filecontract.release import steps
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.release.tables import build_tables
 
-with steps.job(snakemake.log):
-    build_tables(Config.parse(snakemake.params.config), Path(snakemake.output.tables))
+with steps.job(snakemake.log) as findings:
+    findings += build_tables(Config.parse(snakemake.params.config), Path(snakemake.output.tables))
