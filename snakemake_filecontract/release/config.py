@@ -108,6 +108,9 @@ class Config:
             if data.get(key) and (lacking := [other for other in others if not data.get(other)]):
                 expected = f"`{lacking[0]}`, which `{key}` needs"
                 mistakes.append(settings.mistake((key,), expected, "none", "Add it."))
+        if config.parity.gate and not data.get("projections"):
+            expected, remedy = "`projections`, which parity compares", "Add one, or remove `gate`."
+            mistakes.append(settings.mistake(("parity", "gate"), expected, "none", remedy))
         for key in ("per_sample", "per_group", "exclude", "withdraw", "columns"):
             if data.get("publish", {}).get(key) and "discovery" not in data:
                 expected, remedy = "`discovery`, which says what the samples are", "Add it."

@@ -1,6 +1,9 @@
 """The steps that build the tables, compare their readers and report their figures."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from snakemake_filecontract import durable, stored
@@ -59,6 +62,8 @@ def tables_to_publish(config: Config) -> Extras:
         remedy = "Force the rule `canonical` to run again."
         raise Refusal(Finding("STALE_RESULT", str(folder), expected, "from others", remedy))
     catalog = Catalog.from_json(data, folder)
+    if config.parity.gate:
+        catalog = replace(catalog, gate=[i.name for i in config.parity.implementations])
     sources = [source for table in catalog.canonical.values() for source in table["sources"]]
     return Extras(
         {name: folder / name for name in data["digests"]}
@@ -66,11 +71,15 @@ def tables_to_publish(config: Config) -> Extras:
         data["digests"] | {source["name"]: source["sha256"] for source in sources},
         catalog.to_json(),
         ("table", *(name for t in config.layers.tables.values() for name in t.selection.where)),
+        partial(require_parity, config) if config.parity.gate else Extras.gate,
     )
 
 
-def write_parity(path: Path, config: Config, snapshot: Path, digest: str) -> None:
-    """Compare each projection. Without one, the gates still run."""
+def require_parity(config: Config, snapshot: Path, digest: str | None = None) -> None:
+    """Compare each projection. Without one, the gates still run.
+
+    The snapshot may still lie in scratch, to be published if this raises no Refusal.
+    """
     extra.require()
     from snakemake_filecontract.tables.parity.gates import run_gates
     from snakemake_filecontract.tables.parity.result import parity

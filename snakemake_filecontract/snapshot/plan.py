@@ -1,7 +1,7 @@
 """What a publication would hold, and every reason why it must not happen."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -50,6 +50,8 @@ class Extras:
     tables: dict[str, Any] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
     """Those of the registry that are needed to verify them."""
+    gate: Callable[[Path], None] = lambda snapshot: None
+    """It raises Refusal if the snapshot, whole but still in scratch, must not be published."""
 
 
 @dataclass

@@ -34,7 +34,9 @@ def publish(plan: Plan, extras: Extras, code: Path, config: Mapping[str, Any]) -
     workspace.sweep(final.parent)
     if _is_taken(final):
         digests = _digests(plan, extras, lambda name: plan.files[name])
-        return Publication(_same_as_published(plan, digests), False, plan.warnings)
+        existing = _same_as_published(plan, digests)
+        extras.gate(final)
+        return Publication(existing, False, plan.warnings)
     with workspace.workspace(final.parent) as folder:
         data = folder / bag.PAYLOAD
         for parent in sorted({p for name in plan.files for p in Path(name).parents} | {Path()}):
@@ -57,6 +59,7 @@ def publish(plan: Plan, extras: Extras, code: Path, config: Mapping[str, Any]) -
         built = verify(folder, plan.release.run_id)
         if built.findings:
             raise Refusal(*built.findings)
+        extras.gate(folder)
         if workspace.install(folder, final):
             return Publication(replace(built, path=final), True, plan.warnings)
     return Publication(_same_as_published(plan, digests), False, plan.warnings)

@@ -25,9 +25,12 @@ class Snapshot:
     manifest: Manifest | None
 
     @classmethod
-    def open(cls, path: Path, digest: str | None = None) -> Self:
-        """Verify every byte first. Raises Refusal with every reason."""
-        result = verify(path, digest=digest)
+    def open(cls, path: Path, digest: str | None = None, run_id: str | None = None) -> Self:
+        """Verify every byte first. Raises Refusal with every reason.
+
+        `run_id` is for one that is not yet in the folder of that name.
+        """
+        result = verify(path, run_id, digest)
         if result.findings or result.description is None:
             raise Refusal(*result.findings)
         return cls(path, result.digest, result.files, result.description, result.manifest)

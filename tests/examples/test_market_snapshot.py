@@ -32,7 +32,7 @@ def test_from_exports_to_a_report_and_then_a_correction(example, guarded):
     ]
 
 
-def test_no_report_is_written_while_parity_fails(example):
+def test_nothing_is_published_while_parity_fails(example):
     project = example("examples/market-snapshot")
     project.call(["python", "generate_exports.py"])
     project.write(
@@ -42,4 +42,5 @@ def test_no_report_is_written_while_parity_fails(example):
     project.write("more.yaml", f"filecontract: {{parity: {{implementations: {programs}}}}}")
     assert "PARITY_MISMATCH" in project.fail("--configfile", "more.yaml", guarded=False)
     assert json.loads(project.read("artifacts/parity/r1/seo.parity.json"))["result"] == "FAIL"
+    assert not (project / "publish/r1").exists()
     assert not (project / "reports").exists()

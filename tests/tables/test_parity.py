@@ -103,6 +103,30 @@ def test_a_program_that_breaks_the_protocol_fails(publish, here, change):
     ]
 
 
+def test_as_a_gate_parity_lets_no_snapshot_out_until_it_passes(publish, here):
+    def gate(change):
+        return {"parity": {"gate": True, "implementations": ["duckdb", mine(here, change)]}}
+
+    with pytest.raises(fc.Refusal) as refusal:
+        publish(top=gate("rows[2]['rank'] = 4"))
+    assert [(f.code, f.path, f.line) for f in refusal.value.findings] == [
+        ("PARITY_MISMATCH", "in/0.csv", 4)
+    ]
+    assert list((here / "publish").iterdir()) == []
+    assert json.loads(here.read(RESULT))["result"] == "FAIL"
+    snapshot = publish(top=gate(""))
+    assert snapshot.catalog.gate == ["duckdb", "mine"]
+    assert verify_result(Path(RESULT))["snapshot"]["digest"] == snapshot.digest
+
+
+def test_a_snapshot_from_before_the_gate_is_not_said_to_have_passed_it(publish, here):
+    publish()
+    gate = {"gate": True, "implementations": ["duckdb", mine(here, "del rows[0]")]}
+    with pytest.raises(fc.Refusal, match="PARITY_MISMATCH"):
+        publish(top={"parity": gate})
+    assert fc.open_snapshot("publish", "r1").catalog.gate == []
+
+
 def test_an_implementation_is_not_compared_with_itself_under_any_name(publish, here):
     publish()
     program = mine(here, "name = 'DuckDB'")

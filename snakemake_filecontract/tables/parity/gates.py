@@ -28,9 +28,9 @@ class Gates:
     findings: list[Finding]
 
 
-def run_gates(path: Path, digest: str | None = None) -> Gates:
+def run_gates(path: Path, digest: str | None = None, run_id: str | None = None) -> Gates:
     try:
-        snapshot = Snapshot.open(path, digest)
+        snapshot = Snapshot.open(path, digest, run_id)
     except Refusal as refusal:
         return Gates(None, [{"name": "snapshot_verifies", "result": "FAIL"}], [*refusal.findings])
     gates = Gates(snapshot, [{"name": "snapshot_verifies", "result": "PASS"}], [])

@@ -3,8 +3,8 @@
 import os
 import platform
 import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from snakemake_filecontract.tables.parity import implementations
 from snakemake_filecontract.tables.parity.gates import Gates, run_gates
 from snakemake_filecontract.tables.parity.options import ParityOptions
 from snakemake_filecontract.tables.parity.trial import Trial
+from snakemake_filecontract.tables.snapshot import Snapshot
 
 FORMAT_VERSION = 1
 
@@ -26,26 +27,36 @@ class Parity:
 
 
 def parity(
-    path: Path, projection: str, options: ParityOptions, output: Path, digest: str | None = None
+    path: Path,
+    projection: str,
+    options: ParityOptions,
+    output: Path,
+    digest: str | None = None,
+    final: Path | None = None,
 ) -> Parity:
-    """A FAIL is written too, over any earlier PASS."""
+    """A FAIL is written too, over any earlier PASS. `final` is where it is to be published."""
     if output.resolve().is_relative_to(path.resolve()):
         expected, remedy = "a place outside the snapshot", "Name one with --output."
         raise Refusal(Finding("BAD_OPTION", str(output), expected, "one inside it", remedy))
-    outcome = _compare(path, projection, options, output, digest)
+    outcome = _compare(path, projection, options, output, digest, final or path)
     if outcome.data["snapshot"] or output.exists():
         stored.write(output, outcome.data | {"seal": stored.digest_of(outcome.data)})
     return outcome
 
 
 def _compare(
-    path: Path, projection: str, options: ParityOptions, output: Path, digest: str | None
+    path: Path,
+    projection: str,
+    options: ParityOptions,
+    output: Path,
+    digest: str | None,
+    final: Path,
 ) -> Parity:
     programs = options.implementations
     implementations.require_distinct(programs)
     repetitions = options.repetitions
-    gates = run_gates(path, digest)
-    data, findings = _blank(gates, output), gates.findings
+    gates = run_gates(path, digest, None if final == path else final.name)
+    data, findings = _blank(gates, output, final), gates.findings
     data |= {"projection": {"name": projection}, "conditions": _conditions(repetitions)}
     data["implementations"] = [{"name": program.name, "result": "NOT_RUN"} for program in programs]
     if gates.snapshot and not findings:
@@ -65,18 +76,30 @@ def _compare(
             except Refusal as refusal:
                 findings += refusal.findings
             findings += trial.findings
+    if gates.snapshot and final != path:
+        findings = list(_outside_scratch(findings, gates.snapshot, final))
     data["findings"] = [finding.to_json() for finding in findings]
     return Parity(data | {"result": "FAIL" if findings else "PASS"}, findings)
 
 
-def _blank(gates: Gates, output: Path) -> dict[str, Any]:
+def _outside_scratch(findings: list[Finding], built: Snapshot, final: Path) -> Iterator[Finding]:
+    """Scratch is gone when these are read, so they name the exports themselves."""
+    sources = (s for table in built.catalog.canonical.values() for s in table["sources"])
+    origins = {str(built.file(source["name"])): source["origin"] for source in sources}
+    for finding in findings:
+        is_in_scratch = Path(finding.path).resolve().is_relative_to(built.path.resolve())
+        path = origins.get(finding.path, str(final)) if is_in_scratch else finding.path
+        yield replace(finding, path=path)
+
+
+def _blank(gates: Gates, output: Path, final: Path) -> dict[str, Any]:
     snapshot = gates.snapshot
     return {
         "format_version": FORMAT_VERSION,
         "result": "FAIL",
         "run_id": snapshot and snapshot.run_id,
         "version": snapshot and snapshot.version,
-        "snapshot": snapshot and vars(Reference.to(snapshot, output.parent)),
+        "snapshot": snapshot and vars(Reference.to(replace(snapshot, path=final), output.parent)),
         "rows": None,
         "gates": gates.results,
         "oracle": {
@@ -120,7 +143,7 @@ def verify_result(path: Path, snapshot: Path | None = None) -> dict[str, Any]:
     except (KeyError, TypeError) as error:
         raise stored.malformed(path, "parity result", error) from error
     folder = snapshot or reference.find(path.parent)
-    again = _compare(folder, name, ParityOptions(), path, reference.digest)
+    again = _compare(folder, name, ParityOptions(), path, reference.digest, folder)
     if again.findings:
         raise Refusal(*again.findings)
     if claimed != _claims(again.data):
