@@ -11,13 +11,13 @@ from typing import Any, Self, TypeVar
 from snakemake_filecontract.discovery import policy
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal
-from snakemake_filecontract.reading.options import InvalidOption
+from snakemake_filecontract.reading.options import InvalidOption, under
 from snakemake_filecontract.reading.settings_file import DEEPEST, Settings, section
 from snakemake_filecontract.snapshot import release
 from snakemake_filecontract.snapshot.release import Release
 from snakemake_filecontract.tables import options
 from snakemake_filecontract.tables.figures import options as figure_options
-from snakemake_filecontract.tables.figures.options import Figure
+from snakemake_filecontract.tables.figures.options import ReportOptions
 from snakemake_filecontract.tables.options import Layers
 from snakemake_filecontract.tables.parity import options as parity_options
 from snakemake_filecontract.tables.parity.options import ParityOptions
@@ -36,14 +36,14 @@ SCHEMA = section(
         "discovery": section(policy.OPTIONS, "registry"),
         "publish": section(release.OPTIONS, "run_id", "version"),
         **options.SCHEMAS,
-        "figures": figure_options.SCHEMA,
+        **figure_options.SCHEMAS,
         "parity": parity_options.SCHEMA,
         "audit": section({"dir": _PATH}),
     }
 )
 _NEEDS = {
     "tables": ("discovery", "publish"),
-    **dict.fromkeys(("projections", "derived", "figures"), ("tables", "publish")),
+    **dict.fromkeys(("projections", "derived", "figures", "report"), ("tables", "publish")),
 }
 
 
@@ -57,7 +57,7 @@ class Config:
     policy: Policy | None
     release: Release | None
     layers: Layers
-    figures: tuple[Figure, ...]
+    page: ReportOptions
     parity: ParityOptions
 
     @classmethod
@@ -101,7 +101,7 @@ class Config:
             build(Policy.from_options, "discovery"),
             build(Release.from_options, "publish"),
             build(Layers.parse) or Layers(),
-            build(figure_options.parse_figures, "figures") or (),
+            build(_report_options) or ReportOptions(),
             build(ParityOptions.parse, "parity") or ParityOptions(),
         )
         for key, others in _NEEDS.items():
@@ -159,6 +159,11 @@ class Config:
         """A file that one step keeps about this run id."""
         assert self.release is not None
         return self.artifacts / step / self.release.run_id / name
+
+
+def _report_options(sections: Mapping[str, Any]) -> ReportOptions:
+    with under("report"):
+        return ReportOptions.parse(sections.get("report", {}), sections.get("figures", {}))
 
 
 def parity_result(folder: Path, projection: str) -> Path:

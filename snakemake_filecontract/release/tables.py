@@ -84,21 +84,32 @@ def require_parity(config: Config, snapshot: Path, digest: str | None = None) ->
     from snakemake_filecontract.tables.parity.gates import run_gates
     from snakemake_filecontract.tables.parity.result import parity
 
-    results = config.parity_results
+    assert config.release is not None
+    results, final = config.parity_results, config.release.path
     findings = [] if results else run_gates(snapshot, digest).findings
     for name, result in results.items():
-        findings += parity(snapshot, name, config.parity, result, digest).findings
+        findings += parity(snapshot, name, config.parity, result, digest, final).findings
     if findings:
         raise Refusal(*dict.fromkeys(findings))
-    stored.write(path, {"format_version": 1, "results": list(map(str, results.values()))})
 
 
-def write_report(outputs: Iterable[Path], config: Config, snapshot: Path, digest: str) -> None:
+def write_parity(path: Path, config: Config, snapshot: Path, digest: str) -> None:
+    require_parity(config, snapshot, digest)
+    results = list(map(str, config.parity_results.values()))
+    stored.write(path, {"format_version": 1, "results": results})
+
+
+def write_report(outputs: Sequence[Path], config: Config, snapshot: Path, digest: str) -> None:
     extra.require()
+    from snakemake_filecontract.tables.figures import editions
     from snakemake_filecontract.tables.figures.report import make_report
 
+    # A report of version 1 was not kept when it was made.
+    with suppress(FileNotFoundError):
+        editions.keep(config.report, {output.name: output.read_bytes() for output in outputs})
     results = config.parity_results.values()
-    contents = make_report(snapshot, digest, config.figures, results, config.report)
+    contents = make_report(snapshot, digest, config.page, results, config.report)
+    editions.keep(config.report, contents)
     for output in outputs:
         durable.replace(output, contents[output.name])
 

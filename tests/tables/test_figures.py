@@ -7,7 +7,7 @@ import pytest
 import snakemake_filecontract as fc
 from snakemake_filecontract import stored
 from snakemake_filecontract.tables.figures import report
-from snakemake_filecontract.tables.figures.options import parse_figures
+from snakemake_filecontract.tables.figures.options import ReportOptions
 
 HOSTILE = "<script>alert(1)</script>"
 EXPORT = f"Keyword,Position,CPC\n{HOSTILE},1,1.25\ntent,3,\nboots,-2,0.5\n"
@@ -28,7 +28,7 @@ def make(publish, here):
 
     def make(figures=FIGURES):
         for name, content in report.make_report(
-            snapshot.path, snapshot.digest, parse_figures(figures), [], FOLDER
+            snapshot.path, snapshot.digest, ReportOptions.parse({}, figures), [], FOLDER
         ).items():
             here.write(FOLDER / name, content)
         return json.loads(here.read(FOLDER / "figures.json"))
@@ -46,7 +46,7 @@ def test_each_figure_is_traced_and_source_text_stays_text(make, here):
     assert "<script" not in page
     assert "&lt;script&gt;" in page
     assert page.count("Run r1, version 1.0; from rankings") == len(FIGURES)
-    assert page.count("<rect") == 5
+    assert page.count('<div class="bar">') == 6
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,9 @@ def test_a_figure_that_cannot_be_traced_stops_the_report(make, here, sql, code):
 def test_a_report_waits_for_parity_on_each_projection(publish):
     snapshot = publish()
     with pytest.raises(fc.Refusal, match="none for seo"):
-        report.make_report(snapshot.path, snapshot.digest, parse_figures(FIGURES), [], FOLDER)
+        report.make_report(
+            snapshot.path, snapshot.digest, ReportOptions.parse({}, FIGURES), [], FOLDER
+        )
 
 
 @pytest.mark.parametrize(
@@ -93,7 +95,7 @@ def test_a_report_waits_for_parity_on_each_projection(publish):
         ("figures.json", '"title": "cost"', '"title": "gain"', ["RESULT_EDITED"]),
         ("figures.json", '"value": 3', '"value": 4', ["FIGURE_MISMATCH", "RESULT_EDITED"]),
         ("figures.json", '"figures"', '"figurez"', ["MALFORMED"]),
-        ("figures.json", '"format_version": 1', '"format_version": 2', ["FORMAT_TOO_NEW"]),
+        ("figures.json", '"format_version": 2', '"format_version": 3', ["FORMAT_TOO_NEW"]),
     ],
 )
 def test_an_edit_to_either_file_is_noticed(make, name, old, new, codes):

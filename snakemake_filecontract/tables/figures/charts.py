@@ -1,90 +1,102 @@
-"""Where the marks of a chart go. The page's template draws them."""
+"""What the page shows of a figure. Stored reports of version 2 are verified against this.
 
-import math
-from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime
+Places are percentages of a chart, so that its text keeps its size on a phone and on paper.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
-WIDTH = 720
-_BAR, _GAP, _LINE_HEIGHT, _MARGIN = 18, 8, 260, 14
-_LABEL_CHARACTERS = 30
+from snakemake_filecontract.tables.figures.charts_1 import places_of, round_ticks, scale
+from snakemake_filecontract.tables.figures.numbers import GAP, Speller
+from snakemake_filecontract.tables.figures.options import NumberFormat
+
+_MOST_DOTS = 60
+# Of the narrowest chart, in per cent.
+_CHARACTER, _WIDEST_LABEL = 2.4, 24
 
 
-def chart(figure: Mapping[str, Any]) -> dict[str, Any]:
-    rows = figure["value"]["rows"]
+def view(figure: Mapping[str, Any], marks: str) -> dict[str, Any]:
+    """The `rows` as text, and for a chart what to draw."""
+    rows = [[figure["value"]]] if figure["kind"] == "number" else figure["value"]["rows"]
+    styles = [style and NumberFormat(**style) for style in figure["formats"]]
+    spellers = [
+        Speller(style, marks, (row[at] for row in rows)) if style else _text
+        for at, style in enumerate(styles)
+    ]
+    texts = [[spell(cell) for spell, cell in zip(spellers, row, strict=True)] for row in rows]
+    if figure["kind"] not in ("bar", "line"):
+        return {"rows": texts}
     numbers = [float(cell) for row in rows for cell in row[1:] if cell is not None]
     if figure["kind"] == "bar":
-        return _bars(rows, _ticks([0, *numbers]))
-    return _lines(rows, _ticks(numbers or [0]), figure["types"][0])
+        return {"rows": texts, **_bars(rows, texts, numbers)}
+    axis = styles[1] if all(style == styles[1] for style in styles[1:]) else NumberFormat()
+    ticks = round_ticks(numbers or [0])
+    drawing = _lines(rows, texts, ticks, figure["types"][0])
+    return {"rows": texts, "grid": _grid(ticks, axis, marks), **drawing}
 
 
-def _ticks(numbers: Sequence[float]) -> list[float]:
-    """Round values that enclose the numbers."""
-    low, high = min(numbers), max(numbers)
-    span = max(high - low, abs(high) * 1e-9, 1e-200) if high > low else abs(high) or 1
-    power = 10.0 ** math.floor(math.log10(span / 5))
-    step = next(power * factor for factor in (1, 2, 5, 10, 20) if span / (power * factor) <= 6)
-    first = math.floor(low / step)
-    return [index * step for index in range(first, max(math.ceil(high / step), first + 1) + 1)]
+def _text(cell: object) -> str:
+    return GAP if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
 
 
-def _scale(low: float, high: float, start: float, end: float) -> Callable[[Any], float]:
-    if low == high:
-        return lambda value: (start + end) / 2
-    return lambda value: round(start + (float(value) - low) / (high - low) * (end - start), 1)
+def _bars(
+    rows: Sequence[Sequence[Any]], texts: Sequence[Sequence[str]], numbers: Sequence[float]
+) -> dict[str, Any]:
+    x = scale(min([0, *numbers]), max([0, *numbers]) if any(numbers) else 1, 0, 100)
+
+    def bar(cell: Any, text: str) -> dict[str, Any]:
+        start, end = sorted((x(0), x(cell or 0)))
+        width = max(round(end - start, 1), 0.2) if float(cell or 0) else 0
+        return {"x": start, "width": width, "text": text}
+
+    groups = [
+        {"label": text[0], "bars": list(map(bar, row[1:], text[1:]))}
+        for row, text in zip(rows, texts, strict=True)
+    ]
+    longest = max((len(value) for text in texts for value in text[1:]), default=1)
+    return {"groups": groups, "zero": x(0), "longest": longest}
 
 
-def _label(cell: object) -> str:
-    text = "null" if cell is None else str(cell)
-    return text if len(text) <= _LABEL_CHARACTERS else f"{text[: _LABEL_CHARACTERS - 1]}…"
+def _grid(ticks: Sequence[float], style: NumberFormat, marks: str) -> list[dict[str, Any]]:
+    values = [Decimal(f"{tick:.12g}").normalize() for tick in ticks]
+    places = max(0, *(-int(v.as_tuple().exponent) - 2 * style.percent for v in values if v))
+    exact = replace(style, decimals=places, compact=False)
+    largest, step = max(map(abs, ticks)), ticks[1] - ticks[0]
+    if largest >= 1e21 or places > 8:
+        exact = replace(exact, decimals=None)
+    elif 1e6 <= largest <= 9 * step:
+        # Short labels leave a phone's width to the lines, and these lose no digit.
+        exact = replace(exact, decimals=None, compact=True)
+    spell, y = Speller(exact, marks, values), scale(ticks[0], ticks[-1], 100, 0)
+    return [{"at": y(value), "text": spell(value), "is_zero": not value} for value in values]
 
 
-def _bars(rows: Sequence[Sequence[Any]], ticks: Sequence[float]) -> dict[str, Any]:
-    left = 16 + 7 * max((len(_label(row[0])) for row in rows), default=0)
-    x = _scale(ticks[0], ticks[-1], left, WIDTH - 70)
-    bars, labels, y = [], [], _MARGIN
-    for label, *cells in rows:
-        labels.append({"y": y + _BAR * len(cells) / 2 + 4, "text": _label(label)})
-        for series, cell in enumerate(cells):
-            if cell is not None:
-                start, end = sorted((x(0), x(cell)))
-                size = {"x": start, "y": y, "width": round(end - start, 1), "height": _BAR - 2}
-                bars.append(size | {"series": series, "value": cell})
-            y += _BAR
-        y += _GAP
-    grid = [{"at": x(tick), "text": f"{tick:,.12g}"} for tick in ticks]
-    return {"left": left, "bottom": y, "bars": bars, "labels": labels, "grid": grid}
-
-
-def _lines(rows: Sequence[Sequence[Any]], ticks: Sequence[float], axis: str) -> dict[str, Any]:
-    left = 16 + 7 * max(len(f"{tick:,.12g}") for tick in ticks)
-    places = _places([row[0] for row in rows], axis)
-    x = _scale(min(places, default=0), max(places, default=0), left + 30, WIDTH - 70)
-    y = _scale(ticks[0], ticks[-1], _LINE_HEIGHT, _MARGIN)
-    points = sorted(zip(map(x, places), rows, strict=True), key=lambda point: point[0])
+def _lines(
+    rows: Sequence[Sequence[Any]], texts: Sequence[Sequence[str]], ticks: Sequence[float], axis: str
+) -> dict[str, Any]:
+    width = min(_WIDEST_LABEL, round(3 + _CHARACTER * max((len(t[0]) for t in texts), default=0)))
+    places = places_of([row[0] for row in rows], axis)
+    # In tenths of a per cent, since one decimal place is too coarse for 5,000 points.
+    x = scale(min(places, default=0), max(places, default=0), 5 * width, 1000 - 5 * width)
+    y = scale(ticks[0], ticks[-1], 1000, 0)
+    order = sorted(range(len(rows)), key=places.__getitem__)
     lines = []
     for series in range(1, len(rows[0]) if rows else 0):
-        path, dots, pen = [], [], "M"
-        for at, row in points:
-            if row[series] is None:
-                pen = "M"  # A gap stays a gap.
+        runs: list[list[tuple[float, float]]] = [[]]
+        for index in order:
+            if rows[index][series] is None:
+                runs.append([])  # A gap stays a gap.
             else:
-                dots.append((at, y(row[series])))
-                path.append(f"{pen}{at} {y(row[series])}")
-                pen = "L"
-        lines.append({"path": "".join(path), "dots": dots})
+                runs[-1].append((x(places[index]), y(rows[index][series])))
+        path = "".join("M" + "L".join(f"{a} {b}" for a, b in run) for run in runs if run)
+        dotted = (run for run in runs if len(run) == 1 or len(rows) <= _MOST_DOTS)
+        dots = [(round(a / 10, 2), round(b / 10, 2)) for run in dotted for a, b in run]
+        lines.append({"path": path, "dots": dots})
     labels: list[dict[str, Any]] = []
-    for at, row in points:
-        if not labels or at - labels[-1]["x"] > 7 * len(_label(row[0])) + 16:
-            labels.append({"x": at, "text": _label(row[0])})
-    grid = [{"at": y(tick), "text": f"{tick:,.12g}"} for tick in ticks]
-    return {"left": left, "bottom": _LINE_HEIGHT, "lines": lines, "labels": labels, "grid": grid}
-
-
-def _places(labels: Sequence[Any], axis: str) -> list[float]:
-    """Numbers and times keep their distances; other labels are spaced evenly."""
-    if None not in labels and axis == "time":
-        return [datetime.fromisoformat(label).replace(tzinfo=UTC).timestamp() for label in labels]
-    if None not in labels and axis == "number" and all(abs(float(n)) < 1e300 for n in labels):
-        return list(map(float, labels))
-    return list(map(float, range(len(labels))))
+    for index in order:
+        at = round(x(places[index]) / 10, 2)
+        if not labels or at - labels[-1]["at"] >= width:
+            labels.append({"at": at, "left": round(at - width / 2, 2), "text": texts[index][0]})
+    return {"lines": lines, "labels": labels, "width": width}

@@ -6,49 +6,60 @@ from the snapshot. So an edit to either file shows.
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from jinja2 import TemplateError
+
 from snakemake_filecontract import pages, stored
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
 from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.snapshot.reader import Reference
 from snakemake_filecontract.tables import sql
-from snakemake_filecontract.tables.figures import charts
-from snakemake_filecontract.tables.figures.options import Figure
+from snakemake_filecontract.tables.figures import charts, charts_1, editions
+from snakemake_filecontract.tables.figures.editions import FIGURES, PAGE
+from snakemake_filecontract.tables.figures.numbers import Speller
+from snakemake_filecontract.tables.figures.options import Figure, NumberFormat, ReportOptions
 from snakemake_filecontract.tables.figures.values import compute
 from snakemake_filecontract.tables.parity.gates import run_gates
 from snakemake_filecontract.tables.parity.result import read_result
 from snakemake_filecontract.tables.snapshot import Snapshot
 
 # The page's bytes are part of this format: a new look needs a new version and a new template.
-FORMAT_VERSION = 1
-PAGE, FIGURES = "report.html", "figures.json"
+FORMAT_VERSION = 2
+_IDENTIFIER = re.compile(r"(?:.*[ _])?(?:year|id)", re.IGNORECASE)
 _AGAIN = "Make the report again, or restore it from a good copy."
 
 
 def make_report(
-    path: Path, digest: str, figures: Iterable[Figure], results: Iterable[Path], folder: Path
+    path: Path, digest: str, options: ReportOptions, results: Iterable[Path], folder: Path
 ) -> dict[str, bytes]:
     """The content of its two files. `results` are those of parity; `folder` is the final one."""
     snapshot = _open(path, digest)
     reference = vars(Reference.to(snapshot, folder))
     data = {
         "format_version": FORMAT_VERSION,
-        "run_id": snapshot.run_id,
-        "version": snapshot.version,
+        **{name: value for name, value in vars(options).items() if name != "figures"},
         "snapshot": reference,
-        "coverage": _coverage(snapshot),
+        **_facts(snapshot),
         "parity": _parity(snapshot, results),
-        "figures": _figures(snapshot, figures, reference),
+        "figures": _figures(snapshot, options.figures, reference),
     }
     content = stored.to_bytes(data)
     return {FIGURES: content, PAGE: _page(content)}
 
 
-def verify_report(folder: Path, moved_to: Path | None = None) -> dict[str, Any]:
-    """Return what figures.json holds. Raises Refusal with every reason not to trust it."""
+def verify_report(
+    folder: Path, moved_to: Path | None = None, page: Path | None = None
+) -> dict[str, Any]:
+    """Return what figures.json holds. Raises Refusal with every reason not to trust it.
+
+    `page` is a copy that was sent out, of any edition.
+    """
+    folder = editions.edition_of(page, folder) if page else folder
     if missing := [name for name in (FIGURES, PAGE) if not (folder / name).is_file()]:
         remedy = "Name the report's own folder, such as reports/r1."
         raise Refusal(
@@ -57,9 +68,21 @@ def verify_report(folder: Path, moved_to: Path | None = None) -> dict[str, Any]:
     data = stored.read(folder / FIGURES, "report", FORMAT_VERSION)
     try:
         reference = Reference(**data["snapshot"])
-        snapshot = _open(moved_to or reference.find(folder), reference.digest)
-        findings = [*_wrong_values(folder, data, snapshot), *_edits(folder)]
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        snapshot = _open(
+            moved_to or reference.find(editions.report_folder(folder)), reference.digest
+        )
+        findings = [
+            *_wrong_values(folder, data, snapshot),
+            *_edits(folder / FIGURES, page or folder / PAGE),
+        ]
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        TemplateError,
+    ) as error:
         raise stored.malformed(folder / FIGURES, "report", error) from error
     if findings:
         raise Refusal(*findings)
@@ -73,12 +96,25 @@ def _open(path: Path, digest: str) -> Snapshot:
     return gates.snapshot
 
 
-def _coverage(snapshot: Snapshot) -> dict[str, Any]:
-    description = snapshot.description
+def _facts(snapshot: Snapshot) -> dict[str, Any]:
+    """What the report says of its snapshot, apart from figures."""
+    description, catalog = snapshot.description, snapshot.catalog
     return {
-        "samples": len(description.published),
-        "excluded": description.exclusions,
-        "rejected_rows": len(description.rejected),
+        "run_id": snapshot.run_id,
+        "version": snapshot.version,
+        "coverage": {
+            "samples": len(description.published),
+            "excluded": description.exclusions,
+            "rejected_rows": len(description.rejected),
+        },
+        "sources": [
+            {"table": name, "file": Path(source["name"]).name}
+            | {key: source[key] for key in ("sample", "unit", "sha256", "rows")}
+            | {"left_out": len(source.get("left_out", ()))}
+            for name, table in catalog.canonical.items()
+            for source in table["sources"]
+        ],
+        "parity_gate": list(catalog.gate),
     }
 
 
@@ -111,7 +147,9 @@ def _figures(
         for options in figures:
             figure = {"name": options.name, "title": options.title, "query": options.sql}
             try:
-                computed.append(figure | compute(sandbox, options.sql, options.kind) | origin)
+                figure |= compute(sandbox, options.sql, options.kind)
+                look = {"note": options.note, "formats": list(_formats(options, figure))}
+                computed.append(figure | look | origin)
             except Fault as fault:
                 findings.append(fault.finding(f"figures.{options.name}"))
     if findings:
@@ -119,37 +157,52 @@ def _figures(
     return computed
 
 
+def _formats(options: Figure, figure: Mapping[str, Any]) -> Iterator[dict[str, Any] | None]:
+    """That of each column, and None where it holds no numbers."""
+    names = [""] if figure["kind"] == "number" else figure["value"]["columns"]
+    numeric = [name for name, kind in zip(names, figure["types"], strict=True) if kind == "number"]
+    for name in options.formats.keys() - numeric:
+        expected = f"under `formats`, a column of numbers: {listed(numeric) or 'it has none'}"
+        remedy = "Use `format` for a single number." if names == [""] else nearest(name, numeric)
+        raise Fault("COLUMN_MISSING", expected, quote(name), remedy)
+    for at, (name, kind) in enumerate(zip(names, figure["types"], strict=True)):
+        style = options.format
+        if (at == 0 and figure["kind"] in ("bar", "line")) or _IDENTIFIER.fullmatch(name):
+            style = NumberFormat(thousands=False)  # A label, such as 2026, is no amount.
+        yield vars(options.formats.get(name, style)) if kind == "number" else None
+
+
 def _page(content: bytes) -> bytes:
     data, digest = json.loads(content), hashlib.sha256(content).hexdigest()
-    return pages.render(
-        f"report-{data['format_version']}.html", **data, digest=digest, chart=charts.chart
-    )
+    if data["format_version"] == 1:
+        return pages.render("report-1.html", **data, digest=digest, chart=charts_1.chart)
+    whole = Speller(NumberFormat(), data["thousands_mark"] + data["decimal_mark"], ())
+    return pages.render("report-2.html", **data, digest=digest, view=charts.view, whole=whole)
 
 
 def _wrong_values(folder: Path, data: Mapping[str, Any], snapshot: Snapshot) -> Iterator[Finding]:
     options = [Figure(f["name"], f["title"], f["query"], f["kind"]) for f in data["figures"]]
     again = {f["name"]: f for f in _figures(snapshot, options, data["snapshot"])}
-    whole = {
-        "run_id": snapshot.run_id,
-        "version": snapshot.version,
-        "coverage": _coverage(snapshot),
-    }
+    whole = _facts(snapshot)
+    # Its author chooses these, and version 1 lacks those.
+    unchecked = {"note", "formats"} | ({"sources", "parity_gate"} - data.keys())
     parts = [("", whole, data), *((f"{f['name']}.", again[f["name"]], f) for f in data["figures"])]
     for prefix, expected, found in parts:
-        for key in (key for key in expected if json.dumps(expected[key]) != json.dumps(found[key])):
+        keys = (key for key in expected if key not in unchecked)
+        for key in (key for key in keys if json.dumps(expected[key]) != json.dumps(found[key])):
             wanted = f"{prefix}{key} as the snapshot gives it: {quote(expected[key])}"
             yield Finding(
                 "FIGURE_MISMATCH", str(folder / FIGURES), wanted, quote(found[key]), _AGAIN
             )
 
 
-def _edits(folder: Path) -> Iterator[Finding]:
-    content, page = (folder / FIGURES).read_bytes(), (folder / PAGE).read_bytes()
+def _edits(figures: Path, page_path: Path) -> Iterator[Finding]:
+    content, page = figures.read_bytes(), page_path.read_bytes()
     if hashlib.sha256(content).hexdigest().encode() not in page:
         expected, found = f"the {FIGURES} whose digest the page holds", "one of the two was edited"
-        yield Finding("RESULT_EDITED", str(folder / FIGURES), expected, found, _AGAIN)
+        yield Finding("RESULT_EDITED", str(figures), expected, found, _AGAIN)
     elif page != (made := _page(content)):
         pairs = zip([*made.splitlines(True), b""], [*page.splitlines(True), b""], strict=False)
         line, (ours, theirs) = next(item for item in enumerate(pairs, 1) if len(set(item[1])) > 1)
         expected, found = (quote(text.decode(errors="replace").strip()) for text in (ours, theirs))
-        yield Finding("RESULT_EDITED", str(folder / PAGE), expected, found, _AGAIN, line)
+        yield Finding("RESULT_EDITED", str(page_path), expected, found, _AGAIN, line)

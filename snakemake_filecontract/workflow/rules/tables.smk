@@ -33,8 +33,9 @@ rule report:
         receipt=MODULE.artifact("publish"),
         parity=MODULE.artifact("parity"),
     output:
-        page=str(CONFIG.report / "report.html"),
-        figures=str(CONFIG.report / "figures.json"),
+        # Snakemake would delete the previous edition before the job could keep it.
+        page=update(str(CONFIG.report / "report.html")),
+        figures=update(str(CONFIG.report / "figures.json")),
     log:
         MODULE.artifact("report", "findings.json"),
     params:
