@@ -13,6 +13,7 @@ import stat
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from typing import Any
 _UNSUPPORTED = {errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP}
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
+_MOST_SYNCED_ONE_BY_ONE = 500
 
 
 def sync_descriptor(descriptor: int) -> None:
@@ -60,9 +62,25 @@ def sync_all(paths: Iterable[Path]) -> None:
 
 def sync_tree(path: Path) -> None:
     """Sync a file, or a folder with all that it holds. Links are not followed."""
-    for member, status in walk(path):
-        if stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode):
-            sync(member)
+    members = (m for m, s in walk(path) if stat.S_ISREG(s.st_mode) or stat.S_ISDIR(s.st_mode))
+    first = list(islice(members, _MOST_SYNCED_ONE_BY_ONE + 1))
+    if len(first) <= _MOST_SYNCED_ONE_BY_ONE or not sync_filesystem(path):
+        sync_all(chain(first, members))
+
+
+def sync_filesystem(folder: Path) -> bool:
+    """Sync all files at once, and so others' too. False where there is no such call."""
+    import ctypes
+
+    if (syncfs := _from_libc("syncfs")) is None:
+        return False
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if syncfs(descriptor):
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(folder))
+    finally:
+        os.close(descriptor)
+    return True
 
 
 def walk(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
@@ -74,6 +92,21 @@ def walk(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
         yield path, status
         if stat.S_ISDIR(status.st_mode):
             waiting.extend(path / name for name in sorted(os.listdir(path), reverse=True))
+
+
+def links_in(root: Path) -> Iterator[Path]:
+    """The symbolic links at or below a path. The listings tell them, with no call for each file."""
+    if root.is_symlink():
+        yield root
+        return
+    waiting: list[str | Path] = [root]
+    while waiting:
+        with suppress(NotADirectoryError, PermissionError), os.scandir(waiting.pop()) as entries:
+            for entry in entries:
+                if entry.is_symlink():
+                    yield Path(entry.path)
+                elif entry.is_dir():
+                    waiting.append(entry.path)
 
 
 def size_of(root: Path) -> int:
@@ -128,27 +161,44 @@ def rename(source: Path, target: Path) -> None:
         set_mode(target, mode)
 
 
+def move_aside(source: Path, target: Path) -> None:
+    """Rename. overlayfs refuses that for a folder of a lower layer, which is then copied."""
+    try:
+        rename(source, target)
+    except OSError as error:
+        if error.errno != errno.EXDEV or not is_folder(source):
+            raise
+        # The target appears whole or not at all, and only then does the source go.
+        partial = target.with_name(f"{target.name}-partial")
+        remove(partial)
+        copy(source, partial)
+        sync_tree(partial)
+        rename(partial, target)
+        sync(target.parent)
+        remove(source)
+
+
 def exchange(first: Path, second: Path) -> bool:
     """Swap two paths in one step. False where the system cannot, as on NFS and Lustre."""
     import ctypes
 
-    renameat2 = _renameat2()
+    renameat2 = _from_libc("renameat2")
     if renameat2 is None:
         return False
     if renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE) == 0:
         return True
     code = ctypes.get_errno()
-    # A read-only folder is refused here, but `rename` can still move it.
-    if code in _UNSUPPORTED or code in (errno.EACCES, errno.EPERM):
+    # A read-only folder, or one in a lower layer of overlayfs, can still be moved aside.
+    if code in _UNSUPPORTED or code in (errno.EACCES, errno.EPERM, errno.EXDEV):
         return False
     raise OSError(code, os.strerror(code), str(second))
 
 
 @functools.cache
-def _renameat2() -> Callable[..., Any] | None:
+def _from_libc(name: str) -> Callable[..., Any] | None:
     import ctypes
 
-    return getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
+    return getattr(ctypes.CDLL(None, use_errno=True), name, None)
 
 
 def link(source: Path, target: Path) -> bool:
@@ -160,6 +210,10 @@ def link(source: Path, target: Path) -> bool:
             return False
         raise
     return True
+
+
+def symlink(target: str, path: Path) -> None:
+    os.symlink(target, path)
 
 
 def copy(source: Path, target: Path) -> None:
@@ -202,13 +256,15 @@ def _remove_tree(root: Path) -> None:
         os.rmdir(folder)
 
 
-def remove_empty_folder(path: Path) -> None:
-    """Delete a folder unless someone else has put something in it, or was quicker."""
+def remove_empty_folder(path: Path) -> bool:
+    """Delete a folder unless someone else has put something in it. Say whether it is gone."""
     try:
         os.rmdir(path)
     except OSError as error:
         if error.errno not in (errno.ENOENT, errno.ENOTEMPTY, errno.EEXIST):
             raise
+        return error.errno == errno.ENOENT
+    return True
 
 
 def open_for_append(path: Path) -> int:
@@ -253,12 +309,21 @@ def is_locked(path: Path) -> bool:
 
 def try_lock(descriptor: int, shared: bool = False) -> bool:
     """Take a lock that ends with its process. False if a living process holds it."""
+    return _lock(descriptor, shared) is not False
+
+
+def has_locks(descriptor: int, shared: bool) -> bool:
+    """Whether the filesystem offers locks at all. It takes one to find out."""
+    return _lock(descriptor, shared) is not None
+
+
+def _lock(descriptor: int, shared: bool) -> bool | None:
     try:
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     except OSError as error:
-        # Without locks one run at a time is still safe; docs/guarantees.md states the limit.
         if error.errno not in _UNSUPPORTED and error.errno != errno.ENOLCK:
             raise
+        return None
     return True

@@ -41,6 +41,30 @@ class StorageProviderSettings(StorageProviderSettingsBase):
             "metavar": "MODE",
         },
     )
+    checks: Optional[str] = field(  # noqa: UP045
+        default=None,
+        metadata={
+            "help": "enforce (the default), or warn: report what the checks find, and promote "
+            "all the same.",
+            "metavar": "CHECKS",
+        },
+    )
+    rerun: Optional[str] = field(  # noqa: UP045
+        default=None,
+        metadata={
+            "help": "snakemake (the default), or content: skip a job whose code, params, "
+            "environment and input bytes are those of its record.",
+            "metavar": "RERUN",
+        },
+    )
+    finish_forced: bool = field(
+        default=False,
+        metadata={"help": "Also run the jobs that an interrupted -F or -R did not reach."},
+    )
+    defer_hashing: bool = field(
+        default=False,
+        metadata={"help": "Hash a large file only when its digest is needed."},
+    )
     accept_shrink: bool = field(
         default=False,
         metadata={"help": "For this run, promote outputs that fail a max_shrink check."},

@@ -13,6 +13,8 @@ from pathlib import Path
 
 from finding_codes import record_printed
 
+from snakemake_filecontract.promotion.quarantine import disguised
+
 ROOT = Path(__file__).parent.parent
 SHARED_FILES = ROOT.parent / "shared" / "files"
 GUARD = ("--storage-provider", "filecontract")
@@ -134,7 +136,7 @@ class Project:
         return sorted(self.path.rglob(".filecontract-*"))
 
     def quarantined(self, name):
-        (path,) = self.path.rglob(f".filecontract-*/quarantine-*/{name}")
+        (path,) = self.path.rglob(f".filecontract-*/.snakemake/quarantine-*/{disguised(name)}")
         return path
 
     def tree(self, hide=(".snakemake",)):

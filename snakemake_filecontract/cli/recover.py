@@ -35,9 +35,7 @@ def _run(arguments: argparse.Namespace) -> Outcome:
         job = found
         try:
             if found.is_abandoned:
-                job = recovery.recover(
-                    found, recovery.rebuilt_since(found, partial(recorded_end, workdir))
-                )
+                job = recovery.recover(found, partial(recorded_end, workdir))
             elif found.state is State.PROMOTED and found.record.submission == "local":
                 recovery.forget(found.layout)
             if arguments.empty_quarantine and not job.live:
@@ -48,7 +46,8 @@ def _run(arguments: argparse.Namespace) -> Outcome:
             job = recovery.Job(found.layout, found.record, live=True)
         except OSError as error:
             findings.append(from_os_error(error, found.layout.primary))
-        jobs.append(status.to_json(job) | {"recovered": found.is_abandoned > job.is_abandoned})
+        is_recovered = found.is_abandoned and not job.is_abandoned and not job.live
+        jobs.append(status.to_json(job) | {"recovered": is_recovered})
         if jobs[-1]["recovered"]:
             recovered.append(jobs[-1])
     pending = sum(job["pending"] for job in jobs)

@@ -13,7 +13,7 @@ from snakemake_filecontract.cli.command import Command, Outcome, aligned
 from snakemake_filecontract.cli.terminal import cut, local_time, wrapped
 from snakemake_filecontract.findings import counted, listed, sized
 from snakemake_filecontract.promotion import recovery
-from snakemake_filecontract.promotion.undo import quarantined
+from snakemake_filecontract.promotion.quarantine import quarantined
 
 if TYPE_CHECKING:
     from snakemake_filecontract.lineage.tracing import Tracer

@@ -2,52 +2,67 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 from snakemake.io import is_flagged
 
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error
+from snakemake_filecontract.host.run import GuardedRun
 from snakemake_filecontract.host.seams import FilecontractError
+from snakemake_filecontract.promotion import recovery
 from snakemake_filecontract.promotion.layout import Layout, is_inside
-
-if TYPE_CHECKING:
-    from snakemake_filecontract.host.guard import Guard
+from snakemake_filecontract.promotion.lifecycle import ending_of
+from snakemake_filecontract.promotion.record import State
+from snakemake_filecontract.promotion.supervisor_process import SupervisorLost
 
 Postprocess = Callable[..., Awaitable[None]]
 
 
 class GuardedJob:
-    """One attempt at a job, as one Snakemake process sees it."""
+    """One attempt at a job, as one Snakemake process sees it. Subclasses report its events."""
 
-    def __init__(self, guard: "Guard", job: Any, outputs: Sequence[Any]) -> None:
-        self.guard = guard
+    def __init__(self, run: GuardedRun, job: Any, outputs: Sequence[Any]) -> None:
+        self.run = run
         self.job = job
         self.rule: str = job.rule.name
         self.outputs = outputs
-        self.layout = Layout(guard.workdir, map(str, outputs))
+        self.paths = tuple(map(str.__str__, outputs))
+        self.number = next(run.numbers)
         self.findings: Sequence[Finding] = ()
 
-    def mark_pending(self) -> None:
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.run.workdir, self.paths)
+
+    def scheduled(self) -> None:
         """Called before the job starts or is submitted."""
 
     async def succeed(self, postprocess: Postprocess) -> None:
-        raise NotImplementedError
+        await postprocess()
 
     async def fail(self, postprocess: Postprocess) -> None:
         # Snakemake first, since it creates missing logs, and those may lie inside an output.
-        try:
-            await self.postprocess_failure(postprocess)
-        finally:
-            self.abandon()
-
-    def abandon(self) -> None:
-        """Roll back whatever is still open. Safe to call again."""
-
-    async def postprocess_failure(self, postprocess: Postprocess) -> None:
         # It must not create an empty log inside an old output that a worker has put back.
         inside = any(is_inside(log, output) for log in self.job.log for output in self.outputs)
-        with self.guard.recording_no_metadata(self.job):
-            await postprocess(handle_log=not inside)
+        try:
+            with self.run.markers.recording_no_metadata(self.job):
+                await postprocess(handle_log=not inside)
+        finally:
+            is_refused = any(finding.code != "IO_ERROR" for finding in self.findings)
+            self.roll_back(State.REFUSED if is_refused else State.FAILED)
+
+    def roll_back(self, state: State) -> None:
+        """Roll back whatever is still open. Safe to call again."""
+
+    def report_failure(self, state: State) -> None:
+        try:
+            ending = self.run.supervisor.fail(self.number, state, self.findings)
+        except SupervisorLost:
+            record = recovery.roll_back_unsupervised(self.layout, self.findings)
+            ending = ending_of(self.layout, record) if record else None
+        if ending:
+            self.run.ended(ending)
 
     async def remove_unguarded(self) -> None:
         """Stands in for `job.remove_existing_output`."""
@@ -73,7 +88,7 @@ class GuardedJob:
         except Refusal as refusal:
             self.findings = refusal.findings
         except OSError as error:
-            self.findings = [from_os_error(error, self.layout.outputs[0])]
+            self.findings = [from_os_error(error, self.paths[0])]
         else:
             return
         faults = (f"{f.code} {f.path}" for f in self.findings if f.refuses)

@@ -4,43 +4,51 @@ import dis
 import json
 import linecache
 import types
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from snakemake import script, wrapper
+from snakemake.io import is_flagged
 
-from snakemake_filecontract.promotion.recipe import Kind, Recipe, mark, mark_outputs, strings_in
+from snakemake_filecontract.promotion.recipe import (
+    Kind,
+    Recipe,
+    placeholder,
+    strings_in,
+    with_placeholders,
+)
 
 _COUNTS_FROM_ONE = ("r", "rmarkdown", "julia", "jupyter_r")
+_scripts: WeakKeyDictionary[Any, dict[str, tuple[str, str]]] = WeakKeyDictionary()
 
 
-def rule_source(job: Any) -> str:
-    """The code of a job's rule as it is written, or nothing if it cannot be had."""
-    return job.rule.shellcmd or _source(job)[0]
-
-
-def recipe_of(job: Any, guarded: Sequence[str], workdir: Path) -> Recipe:
-    kind, code = _marked_code(job)
-    wanted = set(guarded)
+def recipe_of(job: Any, guarded: Collection[str]) -> Recipe:
+    kind, source, code = _code(job)
     cache = job.dag.workflow.workflow_settings.cache
     return Recipe(
         kind=kind,
         code=code,
-        outputs={i: str(output) for i, output in enumerate(job.output) if output in wanted},
-        workdir=workdir,
-        inputs=list(map(str, job.input)),
-        logs=[*map(str, job.log), *([str(job.benchmark)] if job.benchmark else [])],
-        params=list(strings_in(list(job.params))),
-        code_folders=_code_folders(job.rule),
-        cached=cache is not None and _is_cached(job),
-        serves_running_jobs=bool(job.is_service),
+        source=source,
+        outputs={i: text(output) for i, output in enumerate(job.output) if output in guarded},
+        inputs=list(map(text, job.input)),
+        logs=logs_of(job),
+        params=list(map(text, strings_in(list(job.params)))),
+        touched=[text(output) for output in job.output if is_flagged(output, "touch")],
+        is_cached=cache is not None and _is_cached(job),
+        is_service=bool(job.is_service),
+        has_shadow=bool(job.is_shadow),
     )
 
 
-def _code_folders(rule: Any) -> list[Path]:
-    """Where a script's own imports are found."""
-    return [Path(str(rule.basedir), str(rule.script)).parent] if rule.script else []
+def logs_of(job: Any) -> list[str]:
+    return [*map(text, job.log), *([text(job.benchmark)] if job.benchmark else [])]
+
+
+def text(value: str) -> str:
+    """Snakemake's own strings would take their rule along into a pickle."""
+    return str.__str__(value)
 
 
 def _is_cached(job: Any) -> bool:
@@ -50,22 +58,29 @@ def _is_cached(job: Any) -> bool:
     return bool(job.rule.cache and job.rule.cache.output)
 
 
-def _marked_code(job: Any) -> tuple[Kind, str]:
+def _code(job: Any) -> tuple[Kind, str, str]:
+    """Its kind, its text as it is written, and that text with placeholders for the outputs."""
+    rule = job.rule
     if job.is_template_engine:
-        return "template", ""
+        return "template", "", ""
     if job.is_shell:
-        index = {str(output): i for i, output in enumerate(job.output)}
-        marks = type(job.output)(toclone=job.output, custom_map=lambda o: mark(index[str(o)]))
-        return "shell", job.format_wildcards(job.rule.shellcmd, output=marks)
-    source, language = _source(job)
-    if not source:
-        return "opaque", ""
+        shown = {text(output): placeholder(i) for i, output in enumerate(job.output)}
+        outputs = type(job.output)(toclone=job.output, custom_map=shown.__getitem__)
+        return "shell", text(rule.shellcmd), job.format_wildcards(rule.shellcmd, output=outputs)
     names = {
         name: range(start, start + 1 if end is None else end)
         for name, (start, end) in job.output._get_names()
     }
-    first_index = int(language in _COUNTS_FROM_ONE)
-    return "script", mark_outputs(source, len(job.output), names, first_index, bare=job.is_run)
+    # The path of a script may hold wildcards and params.
+    varies = "{" in str(rule.script or rule.notebook or "")
+    key = ascii((names, len(job.output), varies and (job.wildcards_dict, list(job.params))))
+    known = _scripts.setdefault(rule, {})
+    if key not in known:
+        source, language = _source(job)
+        first = int(language in _COUNTS_FROM_ONE)
+        known[key] = source, with_placeholders(source, len(job.output), names, first, job.is_run)
+    source, code = known[key]
+    return "script" if source else "opaque", source, code
 
 
 def _source(job: Any) -> tuple[str, str]:

@@ -1,110 +1,63 @@
 """Jobs that this process does not run: those that it submits, and those that `--touch` skips."""
 
-import asyncio
-import time
-from contextlib import closing, suppress
-
-from snakemake_filecontract.findings import Finding, Refusal, from_os_error
-from snakemake_filecontract.host import report
 from snakemake_filecontract.host.guarded_job import GuardedJob, Postprocess
 from snakemake_filecontract.host.seams import as_workflow_error
 from snakemake_filecontract.promotion import recovery
-from snakemake_filecontract.promotion.journal import StillRunning, read_record
-from snakemake_filecontract.promotion.record import Record, State
-from snakemake_filecontract.promotion.transaction import Transaction
-
-_POLL_SECONDS = 0.2
+from snakemake_filecontract.promotion.job import Job, Output
+from snakemake_filecontract.promotion.record import State
 
 
 class RemoteJob(GuardedJob):
-    """The worker judges and promotes. This process believes its journal, not the cluster."""
+    """The worker checks and promotes. This process believes its journal, not the cluster."""
 
-    _ended = _reported_success = False
+    is_detached = False
+    _is_reported_successful = False
 
-    @property
-    def _detached(self) -> bool:
-        return bool(self.guard.workflow.remote_execution_settings.immediate_submit)
-
-    def mark_pending(self) -> None:
-        if not self.guard.is_head:  # An executor that only relays the job, such as a job step.
-            return
-        # An attempt that is still alive is a mark already; the worker waits for its end.
-        with (
-            as_workflow_error(),
-            suppress(StillRunning),
-            closing(Transaction.open(self.layout, self.rule)) as transaction,
-        ):
-            submission = "detached" if self._detached else "watched"
-            transaction.mark(state=State.PENDING, submission=submission, findings=(), entries=())
-            self.guard.ledger.note(transaction.record)
+    def scheduled(self) -> None:
+        job = Job(self.rule, tuple(map(Output, self.paths)))
+        with as_workflow_error():
+            self.run.supervisor.submit(self.number, job, self.is_detached)
 
     async def succeed(self, postprocess: Postprocess) -> None:
-        if self._detached:
-            # The job has only been submitted; postprocessing would touch the old outputs.
-            self._ended = True
-            await self.job.dag.workflow.persistence.finished(self.job)
-            return
-        self._reported_success = True
+        self._is_reported_successful = True
         with self.failing_the_job():
-            record = await self._receipt()
+            self.run.supervisor.require_success(self.number)
         await postprocess()
-        self._accept(record)
+        self._collect()
 
-    async def _receipt(self) -> Record | None:
-        deadline = time.monotonic() + self.guard.latency_wait
-        while (record := read_record(self.layout)) and record.state is not State.PROMOTED:
-            if time.monotonic() >= deadline:
-                raise Refusal(
-                    Finding(
-                        "JOB_DID_NOT_FINISH",
-                        self.layout.outputs[0],
-                        expected="a job that is reported as successful has promoted its outputs",
-                        found=f"its journal says {record.state}",
-                        remedy="See the cluster's log; on a slow filesystem, raise --latency-wait.",
-                        rule=self.rule,
-                    )
-                )
-            await asyncio.sleep(_POLL_SECONDS)
-        return record
-
-    def _accept(self, record: Record | None) -> None:
-        self._ended = True
-        if self.guard.is_head:
-            report.warn(record.findings if record else ())
-            with suppress(OSError, StillRunning):  # The record says done; the next run clears it.
-                recovery.forget(self.layout, self.guard.latency_wait)
-            self.guard.succeeded(self.layout)
+    def _collect(self) -> None:
+        with self.failing_the_job():
+            ending = self.run.supervisor.collect(self.number)
+        self.run.pending.stop_forcing(self.paths)
+        self.run.report.warn(ending.findings)
+        self.run.ended(ending)
 
     async def fail(self, postprocess: Postprocess) -> None:
-        record = read_record(self.layout)
-        promoted = record is None or record.state is State.PROMOTED
-        if promoted and not self._reported_success and not self._ended:
+        with as_workflow_error():
+            has_succeeded = self.run.supervisor.has_succeeded(self.number)
+        if has_succeeded and not self._is_reported_successful:
             # It was another job of its group that failed.
-            await self.job.dag.workflow.persistence.finished(self.job)
-            self._accept(record)
+            await self.run.workflow.persistence.finished(self.job)
+            self._collect()
         else:
             await super().fail(postprocess)
 
-    def abandon(self) -> None:
-        if self._ended:
-            return
-        self._ended = True
-        try:
-            wait = self.guard.latency_wait
-            with closing(Transaction.open(self.layout, self.rule, wait)) as transaction:
-                state = transaction.record.state
-                if state is State.PROMOTED and not self._reported_success:
-                    return  # It finished while this process was being stopped.
-                if state is State.PROMOTED or (self.findings and not transaction.record.findings):
-                    transaction.roll_back(State.FAILED, self.findings)
-                if self.guard.is_head:
-                    self.guard.report.rolled_back(self.layout, transaction.record)
-        except Refusal as refusal:
-            self.guard.report.not_rolled_back(self.rule, refusal.findings)
-        except OSError as error:
-            self.guard.report.not_rolled_back(
-                self.rule, [from_os_error(error, self.layout.primary)]
-            )
+    def roll_back(self, state: State) -> None:
+        with as_workflow_error():
+            is_rejected = self._is_reported_successful and state is not State.INTERRUPTED
+            ending = self.run.supervisor.withdraw(self.number, self.findings, is_rejected)
+        if ending:
+            self.run.ended(ending)
+
+
+class DetachedJob(RemoteJob):
+    """Under `--immediate-submit`, success only means that the job has been submitted."""
+
+    is_detached = True
+
+    async def succeed(self, postprocess: Postprocess) -> None:
+        # Postprocessing would touch the old outputs.
+        await self.run.workflow.persistence.finished(self.job)
 
 
 class TouchedJob(GuardedJob):
@@ -114,4 +67,5 @@ class TouchedJob(GuardedJob):
         await postprocess()
         with self.failing_the_job():
             recovery.forget(self.layout)
-        self.guard.pending.clear(self.layout.outputs)
+        self.run.pending.stop_forcing(self.paths)
+        self.run.pending.forget_earlier_attempts(self.paths)

@@ -1,19 +1,21 @@
 """What the guard tells the user."""
 
-import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from snakemake.logging import logger
 
-from snakemake_filecontract.findings import Finding, printable, render
-from snakemake_filecontract.promotion.layout import Layout
-from snakemake_filecontract.promotion.record import Record, State
-from snakemake_filecontract.promotion.undo import quarantined
+from snakemake_filecontract.findings import Finding, counted, listed, printable, render
+from snakemake_filecontract.promotion.lifecycle import Ending
+from snakemake_filecontract.promotion.record import State
 
 
 def info(text: str) -> None:
     logger.info(f"filecontract: {printable(text)}")
+
+
+def warning(text: str) -> None:
+    logger.warning(f"filecontract: {printable(text)}")
 
 
 def warn(findings: Iterable[Finding]) -> None:
@@ -21,40 +23,69 @@ def warn(findings: Iterable[Finding]) -> None:
         logger.warning(f"filecontract: {finding}")
 
 
+def running_again(rule: str, outputs: Sequence[str]) -> None:
+    warning(
+        f"RUNNING A JOB A SECOND TIME, in place: rule {rule}, for {listed(outputs, 5)}. What the "
+        "staged run wrote was discarded; whatever else it did is done again."
+    )
+
+
 class Report:
-    """Announces how each job ended, and counts its outputs for the closing line."""
+    """Announces how each job ended, and counts the jobs for the closing lines."""
 
     def __init__(self) -> None:
-        self._outcomes: dict[str, set[str]] = {}
+        self._endings: dict[Sequence[str], Ending] = {}
+        self._empty_outputs: Counter[str | None] = Counter()
 
-    def promoted(self, layout: Layout) -> None:
-        self._outcomes |= {output: {"promoted"} for output in layout.outputs}
+    def warn(self, findings: Sequence[Finding]) -> None:
+        """The warnings of one job. Empty outputs are named for only the first job of a rule."""
+        empty = [finding for finding in findings if finding.code == "EMPTY_FILE"]
+        is_repeated = bool(empty) and empty[0].rule in self._empty_outputs
+        self._empty_outputs.update(finding.rule for finding in empty)
+        warn(finding for finding in findings if not (is_repeated and finding in empty))
 
-    def rolled_back(self, layout: Layout, record: Record) -> None:
-        refused = record.state is State.REFUSED
-        kept = [output for output in layout.outputs if os.path.lexists(layout.workdir / output)]
-        self._outcomes |= {output: {"refused"} if refused else set() for output in layout.outputs}
-        for output in kept:
-            self._outcomes[output].add("kept")
-        candidates = list(map(layout.relative, quarantined(layout)))
-        ending = "was refused" if refused else "did not finish"
-        lines = [f"filecontract: a job of rule {record.rule} {ending}, and stays pending."]
-        if record.findings:
-            lines.append(render(record.findings))
-        if kept:
-            lines.append(printable(f"The previous output was kept: {', '.join(kept)}"))
-        else:
-            lines.append(printable(f"There is no previous output: {', '.join(layout.outputs)}"))
-        if candidates:
-            lines.append(printable(f"The candidate is in quarantine: {', '.join(candidates)}"))
-        logger.error("\n".join(lines))
-
-    def not_rolled_back(self, rule: str, findings: Iterable[Finding]) -> None:
-        logger.error(
-            f"filecontract: a job of rule {rule} stays pending, and was not rolled back yet.\n"
-            f"{render(findings)}\nThe next run, or `filecontract recover`, will try again."
-        )
+    def ended(self, ending: Ending) -> None:
+        self._endings[ending.outputs] = ending
+        if error := ending.lineage.error:
+            warning(f"{ending.outputs[0]} was promoted, but without its record: {error}")
+        if not ending.is_settled:
+            logger.error(
+                f"filecontract: a job of rule {ending.rule} stays pending, and was not rolled back "
+                f"yet.\n{render(ending.findings)}\n"
+                "The next run, or `filecontract recover`, will try again."
+            )
+        elif not ending.state.has_succeeded:
+            logger.error("\n".join(_rollback(ending)))
 
     def close(self) -> None:
-        counts = Counter(word for words in self._outcomes.values() for word in words)
-        info(", ".join(f"{counts[word]} {word}" for word in ("promoted", "refused", "kept")))
+        endings = self._endings.values()
+        promoted = sum(ending.state.has_succeeded for ending in endings)
+        refused = [ending for ending in endings if ending.state is State.REFUSED]
+        kept = sum(bool(ending.kept) for ending in endings)
+        line = f"{promoted:,} promoted, {len(refused):,} refused, {kept:,} kept"
+        if unfinished := len(endings) - promoted - len(refused):
+            line += f"; {unfinished:,} did not finish"
+        if at_fault := {f.path for ending in refused for f in ending.findings if f.refuses}:
+            line += f"; {counted(len(at_fault), 'file')} at fault in {counted(len(refused), 'job')}"
+        if rebuilt := sum(len(ending.lineage.rebuilt) for ending in endings):
+            changed = sum(len(ending.lineage.changed) for ending in endings)
+            info(f"{changed:,} of {counted(rebuilt, 'rebuilt output')} changed")
+        if self._empty_outputs.total() > len(self._empty_outputs):
+            rules = [f"{rule} ({count:,})" for rule, count in self._empty_outputs.items()]
+            info(f"empty outputs were promoted, by rule: {listed(rules, 10)}")
+        info(f"{counted(len(endings), 'job')}: {line}")
+
+
+def _rollback(ending: Ending) -> Iterable[str]:
+    how = "was refused" if ending.state is State.REFUSED else "did not finish"
+    yield f"filecontract: a job of rule {ending.rule} {how}, and stays pending."
+    if ending.findings:
+        yield render(ending.findings)
+    if ending.kept:
+        yield printable(f"The previous output was kept: {listed(ending.kept)}")
+    else:
+        yield printable(f"There is no previous output: {listed(ending.outputs)}")
+    if ending.quarantined:
+        yield printable(f"The candidate is in quarantine: {listed(ending.quarantined)}")
+    if ending.quarantined and ending.state is State.REFUSED:
+        yield printable(f"If the check is at fault: filecontract accept {ending.outputs[0]}")

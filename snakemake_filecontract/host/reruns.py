@@ -38,7 +38,7 @@ def before_job(workflow: Any, output: str, prepare: Callable[[Any, Any], None]) 
 
     def register_running(original: Callable[[Any], None], jobs: Any) -> None:
         original(jobs)
-        members = (one for job in jobs for one in (job.jobs if job.is_group() else [job]))
+        members = (job for unit in jobs for job in (unit.jobs if unit.is_group() else [unit]))
         for job in members if runs_jobs(workflow) else ():
             if output in job.output:
                 with as_workflow_error():

@@ -1,61 +1,25 @@
-"""The internals of Snakemake that the guard wraps or calls, and the proof that they are there."""
+"""Wrapping the internals of Snakemake, once it is certain that they are as we know them."""
 
 import functools
 import importlib
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from snakemake_interface_common.exceptions import WorkflowError
 
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error
+from snakemake_filecontract.host.seam_table import OWNERS, READS, WRAPS
 
 SUPPORTED = "9.0.0 to 9.27.2"
-
-# Each seam with the parameters that it must start with; a tuple of owners means any of them.
-_PERSISTENCE = ("persistence.file:FilePersistence", "persistence:Persistence")
-_SEAMS: tuple[tuple[str | tuple[str, ...], str, str], ...] = (
-    ("workflow:Workflow", "execute", "self"),
-    ("workflow:Workflow", "_build_dag", "self"),
-    ("spawn_jobs:SpawnedJobArgsFactory", "general_args", "self"),
-    ("dag:DAG", "check_incomplete", "self"),
-    ("dag:DAG", "update_needrun", "self"),
-    ("dag:DAG", "toposorted", "self"),
-    ("dag:DAG", "register_running", "self jobs"),
-    ("dag:DAG", "unshadow_output", "self job"),
-    ("dag:DAG", "handle_log", "self job"),
-    ("dag:DAG", "clean", "self only_temp dryrun"),
-    ("jobs:Job", "remove_existing_output", "self"),
-    ("jobs:Job", "postprocess", "self store_in_storage handle_log handle_touch error"),
-    ("jobs:Job", "cleanup", "self"),
-    ("executors.local:Executor", "job_args_and_prepare", "self job"),
-    ("executors.local:Executor", "cached_or_run", "self job run_func args"),
-    ("executors.local:Executor", "spawn_job", "self job"),
-    ("executors.local:Executor", "format_job_exec", "self job"),
-    ("executors.local:", "run_wrapper", "job_rule input output"),
-    (_PERSISTENCE, "started", "self job"),
-    (_PERSISTENCE, "incomplete", "self job"),
-    (_PERSISTENCE, "finished", "self job"),
-    (_PERSISTENCE, "metadata", "self"),
-    (_PERSISTENCE, "lock", "self"),
-)
-_COROUTINES = {
-    "check_incomplete",
-    "update_needrun",
-    "handle_log",
-    "clean",
-    "remove_existing_output",
-    "postprocess",
-    "cleanup",
-    "incomplete",
-    "finished",
-}
 
 
 def require_seams() -> None:
     """Refuse to run on a Snakemake whose internals differ, rather than run unguarded."""
-    changed = [name for owners, name, start in _SEAMS if not _is_as_expected(owners, name, start)]
+    seams = [(wrap.owner, wrap.name, wrap.parameters) for wrap in WRAPS]
+    seams += [(owner, name, "") for owner, names in READS.items() for name in names.split()]
+    changed = [f"{seam[0]}.{seam[1].rstrip('?')}" for seam in seams if not _is_as_expected(*seam)]
     if changed:
         raise unsupported(f"a Snakemake in which these differ: {', '.join(changed)}")
 
@@ -71,23 +35,48 @@ def unsupported(found: str) -> Exception:
     return workflow_error(finding)
 
 
-def _is_as_expected(owners: str | tuple[str, ...], name: str, start: str) -> bool:
-    for owner in (owners,) if isinstance(owners, str) else owners:
-        module_name, _, class_name = owner.partition(":")
-        try:
+def _is_as_expected(owner: str, name: str, parameters: str) -> bool:
+    found = next((c for c in _classes(owner) if name.rstrip("?") in _attributes(c)), None)
+    if found is None or not parameters:
+        return found is not None or name.endswith("?")
+    function = getattr(found, name.rstrip("?"), None)
+    if not callable(function):
+        return False
+    actual = ["async"] * inspect.iscoroutinefunction(function)
+    actual += inspect.signature(function).parameters
+    return actual[: len(parameters.split())] == parameters.split()
+
+
+@functools.cache
+def _classes(owner: str) -> list[Any]:
+    found = []
+    for place in OWNERS[owner].split():
+        module_name, _, class_name = place.partition(":")
+        with suppress(ImportError, AttributeError):
             module = importlib.import_module(f"snakemake.{module_name}")
-            seam = getattr(getattr(module, class_name) if class_name else module, name)
-        except (ImportError, AttributeError):
-            continue
-        expected = start.split()
-        parameters = list(inspect.signature(seam).parameters)[: len(expected)]
-        return parameters == expected and inspect.iscoroutinefunction(seam) == (name in _COROUTINES)
-    return False
+            found.append(getattr(module, class_name) if class_name else module)
+    return found
 
 
-def wrap(instance: Any, name: str, wrapper: Callable[..., Any]) -> None:
-    """Send one object's calls of a method to `wrapper`, with the original as first argument."""
-    setattr(instance, name, functools.partial(wrapper, getattr(instance, name)))
+@functools.cache
+def _attributes(owner: Any) -> set[str]:
+    """Of a module or class. Those of an instance show only in the methods that use them."""
+    names = set(dir(owner))
+    for base in getattr(owner, "__mro__", ()):
+        names.update(vars(base).get("__annotations__", ()))
+        for method in filter(inspect.isfunction, vars(base).values()):
+            names.update(method.__code__.co_names)
+    return names
+
+
+def wrap(instance: Any, name: str, wrapper: Callable[..., Any]) -> Callable[[], None]:
+    """Send one object's calls of a method to `wrapper`, with the original as first argument.
+
+    Returns what undoes that.
+    """
+    original = getattr(instance, name)
+    setattr(instance, name, functools.partial(wrapper, original))
+    return functools.partial(setattr, instance, name, original)
 
 
 class FilecontractError(WorkflowError):  # type: ignore[misc]

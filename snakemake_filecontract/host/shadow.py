@@ -1,7 +1,7 @@
-"""Shadow rules: Snakemake moves their outputs only after the point where they are judged."""
+"""Shadow rules: Snakemake moves their outputs only after the point where they are checked."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -22,8 +22,9 @@ def mirror_stage(job: Any, staged: Iterable[str]) -> None:
         os.makedirs(os.path.join(job.shadow_dir, os.path.dirname(path)), exist_ok=True)
 
 
-def leave_shadow(job: Any, shown: Iterable[str]) -> None:
+def leave_shadow(job: Any, staged: Mapping[str, str]) -> None:
     """Move the outputs and logs out now, and leave Snakemake nothing to move later."""
+    shown = (staged.get(path, path) for path in map(str, job.output))
     files = [IOFile(path, rule=job.rule) for path in shown] + list(job.log)
     written = [file for file in files if os.path.lexists(job.shadowed_path(file))]
     view = SimpleNamespace(

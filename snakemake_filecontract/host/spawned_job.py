@@ -1,37 +1,45 @@
-"""A job inside the Snakemake that was spawned for it. The parent owns the transaction."""
+"""A job inside the Snakemake that was spawned for it. The parent reports its events."""
 
 import os
-from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 from snakemake.io import is_flagged
 
 from snakemake_filecontract.host import shadow
 from snakemake_filecontract.host.guarded_job import GuardedJob, Postprocess
-from snakemake_filecontract.host.local_job import show_paths
+from snakemake_filecontract.host.local_job import Prepare, show_paths
+from snakemake_filecontract.promotion.lifecycle import Stage
 
-# Names the attempt whose stage the job writes to; empty for a job that runs in place.
-ATTEMPT_VARIABLE = "FILECONTRACT_STAGED_ATTEMPT"
+_STAGE_VARIABLE = "FILECONTRACT_STAGED_ATTEMPT"
+_MIRRORED = "+"
+
+
+def telling_stage(command: str, stage: Stage | None) -> str:
+    """The parent's command line. The paths themselves could be too many for it."""
+    value = stage.attempt + _MIRRORED * stage.is_mirrored if stage and stage.paths else ""
+    return f"export {_STAGE_VARIABLE}={value} && {command}"
 
 
 class SpawnedJob(GuardedJob):
+    @cached_property
     def _staged_paths(self) -> dict[str, str]:
-        attempt = os.environ.get(ATTEMPT_VARIABLE)
-        return {name: self.layout.staged(name, attempt) for name in self.layout.outputs if attempt}
+        attempt, is_mirrored, _ = os.environ.get(_STAGE_VARIABLE, "").partition(_MIRRORED)
+        mirrors = self.layout.mirrors() if is_mirrored else {}
+        return self.layout.staged_paths(attempt, mirrors) if attempt else {}
 
     async def remove_unguarded(self) -> None:
         await super().remove_unguarded()
         # The old outputs are aside, but parsing the Snakefile again may have created others.
-        for output in () if self._staged_paths() else self.outputs:
+        for output in () if self._staged_paths else self.outputs:
             if not is_flagged(output, "update"):
                 await output.remove(remove_non_empty_dir=False)
 
-    def prepare(self, job_args_and_prepare: Callable[[Any], Sequence[Any]]) -> tuple[Any, ...]:
-        return show_paths(self.job, job_args_and_prepare(self.job), self._staged_paths())
+    def prepare(self, prepare: Prepare) -> tuple[Any, ...]:
+        return show_paths(self.job, prepare(self.job), self._staged_paths)
 
     async def succeed(self, postprocess: Postprocess) -> None:
-        """The parent judges, promotes and does Snakemake's own postprocessing."""
+        """The parent does Snakemake's own postprocessing, once the outputs are promoted."""
         if self.job.shadow_dir:
-            staged = self._staged_paths()
             with self.failing_the_job():
-                shadow.leave_shadow(self.job, (staged.get(o, o) for o in map(str, self.job.output)))
+                shadow.leave_shadow(self.job, self._staged_paths)

@@ -1,4 +1,4 @@
-"""A job's journal: its records on disk, and the lock that tells a live job from a dead one."""
+"""A job's journal: its records on disk, and the exclusive right to change its outputs."""
 
 import os
 import stat
@@ -9,14 +9,16 @@ from typing import Self
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.findings import Finding, Refusal
-from snakemake_filecontract.promotion.layout import JOURNAL, Layout
+from snakemake_filecontract.promotion import liveness
+from snakemake_filecontract.promotion.layout import JOURNAL, LITTER, Layout
 from snakemake_filecontract.promotion.record import Record
 
 _POLL_SECONDS = 0.05
+_POLLS_FOR_LITTER = 100
 
 
 class StillRunning(Refusal):
-    """A living process holds the job's journal."""
+    """The job's owner is alive, or may be."""
 
 
 def read_record(layout: Layout) -> Record | None:
@@ -25,8 +27,15 @@ def read_record(layout: Layout) -> Record | None:
     return next(filter(None, records), None)
 
 
-def is_live(layout: Layout) -> bool:
-    return durable.is_locked(layout.primary / JOURNAL)
+def is_live(layout: Layout, record: Record) -> bool:
+    """Changes nothing on disk, and so has to go by this host's clock."""
+    # An NFS client trusts its cache for `stat`, but asks the server at `open`.
+    with suppress(FileNotFoundError), open(layout.primary / JOURNAL, "rb") as file:
+        if not durable.try_lock(file.fileno(), shared=True):
+            return True
+        if not liveness.lock_proves_death(record, file.fileno(), shared=True):
+            return time.time() - os.fstat(file.fileno()).st_mtime < liveness.SILENCE_OF_THE_DEAD
+    return False
 
 
 def make_scratch(scratch: Path) -> None:
@@ -55,39 +64,71 @@ def _open(scratch: Path) -> int:
 
 
 class Journal:
-    """The exclusive right to change one job's outputs, until closed or the process dies."""
+    """Held until it is closed, or its process dies."""
 
-    def __init__(self, layout: Layout, descriptor: int, is_empty: bool) -> None:
+    def __init__(self, layout: Layout, descriptor: int, status: os.stat_result) -> None:
         self._layout = layout
-        self._was_empty = is_empty
         self._descriptors = [descriptor]
+        self._size: int | None = status.st_size
+        self.found_as = status
+        """Its times tell when its last holder was last alive."""
+        # Through the descriptor, since a lock on SMB shuts out every other reader.
+        content = os.pread(descriptor, status.st_size, 0) if status.st_size else b""
+        copies = (Record.read(scratch / JOURNAL) for scratch in layout.scratches[1:])
+        own = Record.last_of(content, layout.primary / JOURNAL)
+        self.found = own or next(filter(None, copies), None)
+        """What its last holder left."""
 
     @classmethod
-    def acquire(cls, layout: Layout, wait: float = 0) -> Self:
-        deadline = time.monotonic() + wait
+    def acquire(
+        cls, layout: Layout, wait: float = 0, silence: float = liveness.SILENCE_OF_THE_DEAD
+    ) -> Self:
+        """Whoever waits at all also waits out the `silence` of an owner on another host."""
+        began = time.monotonic()
         while True:
-            descriptor = _open(layout.primary)
-            locked = durable.try_lock(descriptor)
-            # The last holder may have deleted the file between our open and our lock.
-            if locked and (status := os.fstat(descriptor)).st_nlink:
-                return cls(layout, descriptor, is_empty=not status.st_size)
+            descriptor, journal, patience = _open(layout.primary), None, wait
+            try:
+                # The last holder may have deleted the file between our open and our lock.
+                if durable.try_lock(descriptor) and (status := os.fstat(descriptor)).st_nlink:
+                    journal = cls(layout, descriptor, status)
+                    if not journal._owner_may_be_alive(silence):
+                        return journal
+                    patience = wait and max(wait, silence + 2 * liveness.HEARTBEAT_SECONDS)
+            except BaseException:
+                os.close(descriptor)
+                raise
             os.close(descriptor)
-            if not locked and time.monotonic() >= deadline:
+            if time.monotonic() - began >= patience:
                 raise StillRunning(still_running(layout))
             time.sleep(_POLL_SECONDS)
 
-    def read(self) -> Record | None:
-        """What the last holder left."""
-        if self._was_empty and len(self._layout.scratches) == 1:
-            return None
-        return read_record(self._layout)
+    def _owner_may_be_alive(self, silence: float) -> bool:
+        if self.found is None or liveness.lock_proves_death(self.found, self._descriptors[0]):
+            return False
+        return liveness.filesystem_time(self._layout.primary) - self.found_as.st_mtime < silence
 
     def append(self, record: Record) -> None:
         for scratch in self._layout.scratches[len(self._descriptors) :]:
             self._descriptors.append(_open(scratch))
-        line = record.to_line()
+        line, size, self._size = record.to_line(), self._size, None
         for descriptor in self._descriptors:
             durable.append(descriptor, line)
+        self._size = None if size is None else size + len(line)
+        if record.state.needs_undo:
+            liveness.HEART.add(self._descriptors[0])
+
+    def touch(self) -> None:
+        """What is done to the outputs from now on is ours."""
+        os.utime(self._descriptors[0])
+        liveness.HEART.add(self._descriptors[0])
+
+    def is_ours(self) -> bool:
+        """False once another process has taken a job that was suspended for a dead one."""
+        try:
+            status = os.fstat(self._descriptors[0])
+        except OSError:  # NFS calls a file that was deleted elsewhere stale.
+            return False
+        return bool(status.st_nlink) and self._size in (None, status.st_size)
 
     def sync_lines(self) -> None:
         for descriptor in self._descriptors:
@@ -99,37 +140,51 @@ class Journal:
         durable.sync_all(p for scratch in self._layout.scratches for p in (scratch, scratch.parent))
 
     def empty_scratches(self, *keep: str) -> None:
-        for scratch in filter(Path.is_dir, self._layout.scratches):
-            for name in os.listdir(scratch):
-                if name != JOURNAL and name not in keep:
-                    durable.remove(scratch / name)
+        for scratch in self._layout.scratches:
+            with suppress(FileNotFoundError):
+                for name in os.listdir(scratch):
+                    if name != JOURNAL and name not in keep and not name.startswith(LITTER[1:]):
+                        durable.remove(scratch / name)
 
     def delete(self) -> None:
         """Remove every scratch folder, which ends the job's time as pending."""
         self.empty_scratches()
-        # Closed first, since NFS keeps an open file under another name.
+        # Closed first: NFS and FUSE keep a deleted file that is open, and SMB refuses.
         while len(self._descriptors) > 1:
             os.close(self._descriptors.pop())
         for scratch in filter(Path.is_dir, self._layout.scratches[1:]):
-            durable.remove(scratch)
+            _remove_scratch(scratch)
             # Or a power loss could bring back an outdated copy after the original is gone.
             durable.sync(scratch.parent)
-        durable.remove(self._layout.primary / JOURNAL)
         self.close()
-        durable.remove_empty_folder(self._layout.primary)
+        _remove_scratch(self._layout.primary)
 
     def close(self) -> None:
         while self._descriptors:
+            liveness.HEART.discard(self._descriptors[-1])
             os.close(self._descriptors.pop())
 
 
+def _remove_scratch(scratch: Path) -> None:
+    durable.remove(scratch / JOURNAL)
+    for _ in range(_POLLS_FOR_LITTER):
+        # FUSE hears of a close only later, and someone may be reading the journal.
+        if durable.remove_empty_folder(scratch) or (scratch / JOURNAL).exists():
+            return
+        time.sleep(_POLL_SECONDS)
+
+
 def still_running(layout: Layout) -> Finding:
-    record = read_record(layout)
-    return Finding(
-        "JOB_STILL_RUNNING",
-        layout.outputs[0],
-        expected="no other attempt at this job",
-        found=f"an earlier attempt is still running ({record.owner if record else 'just begun'})",
-        remedy="Wait for it or cancel it, then run again.",
-        rule=record.rule if record else None,
-    )
+    record = None
+    with suppress(OSError):
+        record = read_record(layout)
+    found = f"an earlier attempt is still running ({record.owner if record else 'just begun'})"
+    remedy = "Wait for it or cancel it, then run again."
+    if record and not durable.is_locked(layout.primary / JOURNAL):
+        found = f"an earlier attempt may still be running ({record.owner}), and was left alone"
+        remedy = (
+            f"If it is dead, try again: it counts as such after {liveness.SILENCE_OF_THE_DEAD} "
+            "seconds without a heartbeat."
+        )
+    expected, rule = "no other attempt at this job", record.rule if record else None
+    return Finding("JOB_STILL_RUNNING", layout.outputs[0], expected, found, remedy, rule=rule)

@@ -1,42 +1,38 @@
-"""A job's code with its outputs marked, so that one table of signs serves every language."""
+"""A job's code with placeholders for its outputs, so that every language is read in one way."""
 
 import functools
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 OUTPUT = r"__OUTPUT\d+__"
-EDITED = "__EDITED__"
 
 _REFERENCE = re.compile(
     r"""
     (?P<open>\$?\{)?
     (?: snakemake\s*[.@_]\s* | (?<![\w.@$/-]) (?P<bare>) ) output\b
-    (?: (?: \.get\( | \[\[? ) \s* (?P<quote>\\?["']?) (?P<key>\w+) (?P=quote) \s* (?: \) | \]\]? )
+    (?: (?: \.get\( | \[\[? ) \s* (?P<quote>\\?["']?) (?P<key>\w+) (?P=quote) \s*
+        (?: (?: ,[^()]* )? \) | \]\]? )
       | [.$] (?P<attribute>\w+) )?
     (?(open) (?: (?: [:!]\w+ )? \} )? )
+    | (?<=[(,=]) \s* snakemake (?=\s*[,)\n])
     """,
     re.VERBOSE,
 )
 _COMMENT = re.compile(r"(?m)(?:^|(?<=\s))#(?![^\n]*__OUTPUT)[^\n]*")
 _ALIAS = re.compile(
-    rf"""(?m)(?:^|(?<=[;&\s"']))(\w+)[ \t]*(?:=|<-)[ \t]*"""
-    rf"""(?:[\w.]*(?:Path|str)\()?"?({OUTPUT})"?\)?"""
-    r"[ \t]*(?=$|[;&])"
+    rf"""(?m)(?:^|(?<=[;&\s"']))(?<!export\ )(\w+)(?:[ \t]*(?:=|<-)|(?<=\w)\ in\ )[ \t]*
+    (?:[\w.]*(?:Path|str)\()?"?({OUTPUT}(?:\ {OUTPUT})*)"?\)?[ \t]*(?=$|[;&:])""",
+    re.VERBOSE,
 )
-_HELPER = re.compile(r"[\w./-]+\.(?:sh|bash|py|[Rr]|pl|rb|jl)\b")
-_IMPORT = re.compile(r"(?m)^\s*(?:from|import)\s+(\w[\w.]*)")
-_LIST_METHODS = ("get", "items", "values")
-_LARGEST_HELPER = 1 << 20
-_MOST_HELPERS = 20
+_LIST_METHODS = ("get", "items", "values", "keys")
 
 Kind = Literal["shell", "script", "template", "opaque"]
 
 
-def mark(index: int) -> str:
+def placeholder(index: int) -> str:
     return f"__OUTPUT{index}__"
 
 
@@ -46,76 +42,48 @@ class Recipe:
 
     kind: Kind
     code: str
-    """With `mark(i)` wherever it names the i-th of `outputs`."""
+    """With `placeholder(i)` wherever it names the i-th of `outputs`."""
     outputs: Mapping[int, str]
-    workdir: Path
+    source: str = ""
+    """The rule's code as it is written, which is the same for all its jobs."""
     inputs: Sequence[str] = ()
     logs: Sequence[str] = ()
     params: Sequence[str] = ()
-    code_folders: Sequence[Path] = ()
-    cached: bool = False
-    serves_running_jobs: bool = False
+    touched: Sequence[str] = ()
+    """The outputs that are flagged `touch()`."""
+    is_cached: bool = False
+    is_service: bool = False
+    has_shadow: bool = False
 
     @functools.cached_property
     def text(self) -> str:
-        """The code without comments."""
-        return _COMMENT.sub("", self.code)
-
-    @functools.cached_property
-    def resolved(self) -> str:
-        """The code with variables that hold an output replaced by its mark."""
-        return _resolve_aliases(self.text, self.kind)
-
-    @functools.cached_property
-    def with_helpers(self) -> str:
-        """The resolved code, followed by that of the local scripts that it calls or imports."""
-        homes = (self.workdir, *self.code_folders)
-        texts, seen = [(self.resolved, homes)], set()
-        for text, folders in texts:
-            modules = (name.replace(".", "/") for name in _IMPORT.findall(text))
-            names = [*_HELPER.findall(text), *(f"{module}.py" for module in modules)]
-            for path in (folder / name for name in dict.fromkeys(names) for folder in folders):
-                if (
-                    path not in seen
-                    and len(texts) <= _MOST_HELPERS
-                    and (helper := _read_helper(path))
-                ):
-                    texts.append((helper, (path.parent, *homes)))
-                seen.add(path)
-        return "\n".join(text for text, _ in texts)
+        """The code without comments, and with placeholders for variables that hold an output."""
+        text = _COMMENT.sub("", self.code)
+        aliases: dict[str, list[str]] = {}
+        for name, target in _ALIAS.findall(text):
+            aliases.setdefault(name, []).append(target)
+        text = _ALIAS.sub("", text) if aliases else text
+        for name, targets in aliases.items():
+            target = " ".join(targets)
+            text = re.sub(rf"\$\{{{name}\}}|\${name}\b", target, text)
+            # Left in braces, an edit such as ${name%.txt} counts as a use of the path.
+            text = re.sub(rf"\$\{{{name}(?=[%#/:])", f"${{{target}", text)
+            if self.kind != "shell":
+                text = re.sub(rf"\{{{name}(?::q)?\}}|(?<![\w./-]){name}\b", target, text)
+        return text
 
 
-@functools.lru_cache(maxsize=256)
-def _read_helper(path: Path) -> str:
-    try:
-        if path.is_file() and path.stat().st_size <= _LARGEST_HELPER:
-            return _COMMENT.sub("", path.read_text(errors="replace"))
-    except OSError:
-        pass
-    return ""
-
-
-def _resolve_aliases(text: str, kind: Kind) -> str:
-    aliases = _ALIAS.findall(text)
-    text = _ALIAS.sub("", text)
-    for name, target in aliases:
-        text = re.sub(rf"\$\{{{name}\}}|\${name}\b", target, text)
-        text = re.sub(rf"\$\{{{name}[%#/:][^}}]*\}}", target + EDITED, text)
-        if kind != "shell":
-            text = re.sub(rf"\{{{name}(?::q)?\}}|(?<![\w.-]){name}\b", target, text)
-    return text
-
-
-def mark_outputs(
+def with_placeholders(
     source: str,
     count: int,
     names: Mapping[str, Sequence[int]],
     first_index: int = 0,
     bare: bool = False,
 ) -> str:
-    """Mark `snakemake.output[0]` and its spellings in Python, R, Julia, Rust and Bash.
+    """Replace `snakemake.output[0]` and its spellings in Python, R, Julia, Rust and Bash.
 
-    `bare` is for `run:` blocks, where the name is just `output`.
+    `bare` is for `run:` blocks, where the name is just `output`. Whatever is handed the whole
+    `snakemake` object is handed every output.
     """
 
     def replacement(found: re.Match[str]) -> str:
@@ -123,12 +91,12 @@ def mark_outputs(
             return found[0]
         key = found["key"] or found["attribute"] or ""
         if key in names:
-            return " ".join(map(mark, names[key]))
-        if found["bare"] is not None and found["attribute"] and key not in _LIST_METHODS:
-            return found[0]  # A file name, such as output.txt.
+            return " ".join(map(placeholder, names[key]))
         if key.isdigit():
-            return mark(int(key) - first_index)
-        return " ".join(map(mark, range(count)))
+            return placeholder(int(key) - first_index)
+        if found["quote"] or (found["attribute"] and key not in _LIST_METHODS):
+            return found[0]  # An optional output that this rule lacks, or a file output.txt.
+        return " ".join(map(placeholder, range(count)))
 
     return _REFERENCE.sub(replacement, source)
 

@@ -4,17 +4,16 @@ import hashlib
 import json
 import os
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.findings import Finding, require_format
+from snakemake_filecontract.promotion.layout import LITTER
 
-FORMAT_VERSION = 1
-# Readers and file managers leave these in a folder without changing the result.
-_LITTER = (".DS_Store", ".nfs")
+FORMAT_VERSION = 2
 
 Submission = Literal["local", "watched", "detached"]
 
@@ -25,6 +24,8 @@ class Placement(StrEnum):
 
 
 class State(StrEnum):
+    """What a journal says to other processes. `lifecycle.py` has the steps between these."""
+
     PENDING = "pending"
     RUNNING = "running"
     PROMOTING = "promoting"
@@ -32,7 +33,10 @@ class State(StrEnum):
     FAILED = "failed"
     REFUSED = "refused"
     INTERRUPTED = "interrupted"
+    OUTDATED = "outdated"
+    """Promoted, but an input changed while the job ran."""
     SUPERSEDED = "superseded"
+    """Rebuilt without the plugin. Only journals of version 1 say this."""
 
     @property
     def needs_undo(self) -> bool:
@@ -41,6 +45,10 @@ class State(StrEnum):
     @property
     def is_current(self) -> bool:
         return self in (State.PROMOTED, State.SUPERSEDED)
+
+    @property
+    def has_succeeded(self) -> bool:
+        return self.is_current or self is State.OUTDATED
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,11 @@ class Entry:
     old: str | None
     """The fingerprint of what was at the path before, if anything was."""
     written_directly: bool = False
+    was_folder: bool = False
+    is_removed: bool = False
+    """The job deleted this file beside its output."""
+    is_anothers: bool = False
+    """What is at the path now is not the job's, and no rollback may move it."""
 
     @property
     def path(self) -> str:
@@ -67,10 +80,19 @@ class Record:
     reason: str = ""
     attempt: str = ""
     submission: Submission = "local"
-    """Whether a head process waits for a remote job, and so needs to see how it ended."""
+    """Whether a main process waits for a remote job, and so needs to see how it ended."""
     owner: str = ""
     entries: tuple[Entry, ...] = ()
     findings: tuple[Finding, ...] = ()
+    mirrors: dict[str, str] = field(default_factory=dict)
+    keep_incomplete: bool = False
+    """The next attempt goes on with this one's `update()` outputs."""
+    lineage: dict[str, Any] | None = None
+    """The lineage record of the candidates, so that another process can complete their commit."""
+
+    @property
+    def host(self) -> str:
+        return self.owner.rpartition(" on ")[2]
 
     def to_line(self) -> bytes:
         data = {
@@ -87,9 +109,13 @@ class Record:
     def read(cls, path: Path) -> Self | None:
         """Return the last whole line of a journal, or None if there is none."""
         try:
-            lines = path.read_bytes().splitlines()
+            return cls.last_of(path.read_bytes(), path)
         except (FileNotFoundError, NotADirectoryError):
             return None
+
+    @classmethod
+    def last_of(cls, content: bytes, path: Path) -> Self | None:
+        lines = content.splitlines()
         return next(filter(None, (cls.parse(line, path) for line in reversed(lines))), None)
 
     @classmethod
@@ -109,6 +135,9 @@ class Record:
                 owner=data["owner"],
                 entries=tuple(Entry(**entry) for entry in data["entries"]),
                 findings=tuple(map(Finding.from_json, data["findings"])),
+                mirrors=data.get("mirrors", {}),
+                keep_incomplete=data.get("keep_incomplete", False),
+                lineage=data.get("lineage"),
             )
         except (ValueError, KeyError, TypeError):
             return None
@@ -124,7 +153,7 @@ def fingerprint(root: Path) -> str | None:
     digest = hashlib.sha256()
     skip = len(str(root))
     for path, status in durable.walk(root):
-        if path is root or not path.name.startswith(_LITTER):
+        if path is root or not path.name.startswith(LITTER):
             facts = () if stat.S_ISDIR(status.st_mode) else (status.st_size, status.st_mtime_ns)
             digest.update(ascii((str(path)[skip:], facts)).encode())
     return digest.hexdigest()[:24]

@@ -1,20 +1,51 @@
-"""Promoting one path outside any job, for users of the storage interface."""
+"""Promoting files that no running job writes: stored by hand, accepted, or restored."""
 
-from contextlib import closing
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from snakemake_filecontract import durable
-from snakemake_filecontract.checks.base import Candidate
 from snakemake_filecontract.contract.entries import Contract
-from snakemake_filecontract.contract.validation import validate
-from snakemake_filecontract.findings import Refusal, refuses
+from snakemake_filecontract.findings import Refusal
+from snakemake_filecontract.lineage.record import Event, JobRecord
+from snakemake_filecontract.promotion.job import Job, Options, Output, Run
 from snakemake_filecontract.promotion.layout import Layout
-from snakemake_filecontract.promotion.record import Placement, State
+from snakemake_filecontract.promotion.lifecycle import Attempt, Ending
+from snakemake_filecontract.promotion.record import State
 from snakemake_filecontract.promotion.transaction import Transaction
 
 
+def promote_files(
+    run: Run,
+    rule: str,
+    outputs: Sequence[Output],
+    supply: Callable[[Transaction], None],
+    lineage: JobRecord | None = None,
+    event: Event = Event.MADE,
+    before_commit: Callable[[], None] = lambda: None,
+) -> Ending:
+    """`supply` puts a file at each `transaction.candidate(output)`. Raises Refusal."""
+    wildcards = lineage.method.wildcards if lineage else {}
+    attempt = Attempt(run, Job(rule, tuple(outputs), wildcards))
+    attempt.lineage = lineage
+    try:
+        attempt.start(keep_quarantine=True)
+        supply(attempt.transaction)
+        attempt.check()
+        attempt.promote()
+        before_commit()
+        return attempt.commit(set(), event)
+    except Refusal as refusal:
+        attempt.fail(State.REFUSED, refusal.findings)
+        raise
+    except BaseException:
+        attempt.fail(State.FAILED)
+        raise
+    finally:
+        run.ledger.close(compact=False)
+
+
 def draft_path(layout: Layout) -> Path:
-    """Where the caller writes. It lies beside the job's scratch, which promotion removes."""
+    """Where a user of the storage interface writes: beside the scratch, which promotion removes."""
     return layout.primary.with_suffix(".draft") / Path(layout.outputs[0]).name
 
 
@@ -23,26 +54,8 @@ def drop_draft(layout: Layout) -> None:
 
 
 def promote_draft(layout: Layout, draft: Path) -> None:
-    """Check the draft and promote it. The interface wants it to exist afterwards as well."""
     (name,) = layout.outputs
-    contract = Contract.find(layout.workdir)
-    with closing(Transaction.open(layout, rule="")) as transaction:
-        try:
-            transaction.begin(Placement.STAGED, "stored through the storage interface")
-            path = transaction.candidate(name)
-            durable.rename(draft, path)
-            candidate = Candidate(path, name, layout.workdir, transaction.previous(name))
-            if refuses(findings := validate(candidate, contract, contract.terms(name))):
-                raise Refusal(*findings)
-            # A copy, since a later write through a link would change the promoted file.
-            durable.copy(path, draft)
-            transaction.seal()
-            transaction.promote()
-            transaction.commit()
-        except Refusal as refusal:
-            transaction.roll_back(State.REFUSED, refusal.findings)
-            raise
-        except BaseException:
-            transaction.roll_back(State.FAILED)
-            raise
-        transaction.clean_up()
+    run = Run(layout.workdir, Options(), Contract.find(layout.workdir))
+    # A copy: the interface wants the draft to stay, and a write through a link would reach both.
+    supply = lambda transaction: durable.copy(draft, transaction.candidate(name))  # noqa: E731
+    promote_files(run, "", [Output(name, draft.is_dir())], supply)

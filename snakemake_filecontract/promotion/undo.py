@@ -1,80 +1,111 @@
-"""Rolling an attempt back from its record alone. Safe to interrupt, and to repeat."""
+"""Rolling an attempt back from its record alone. Safe to interrupt, and to repeat.
 
-import json
+A rollback destroys no bytes that the job did not write, and puts no old output over a file that
+someone else has put there.
+"""
+
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from snakemake_filecontract import durable
-from snakemake_filecontract.findings import Finding
+from snakemake_filecontract.findings import Finding, sized
+from snakemake_filecontract.promotion import liveness, quarantine
 from snakemake_filecontract.promotion.journal import Journal
-from snakemake_filecontract.promotion.layout import FINDINGS, Layout
-from snakemake_filecontract.promotion.record import (
-    FORMAT_VERSION,
-    Entry,
-    Placement,
-    Record,
-    State,
-    fingerprint,
+from snakemake_filecontract.promotion.layout import HIDDEN, Layout
+from snakemake_filecontract.promotion.moves import (
+    INDEX_SUFFIXES,
+    Move,
+    has_content,
+    indexes_of,
+    moves,
+    stage_folder,
+    written_beside,
 )
-
-_INDEX_SUFFIXES = (".bai", ".crai", ".csi", ".tbi", ".sbi", ".fai", ".gzi", ".idx", ".md5")
-
-
-@dataclass(frozen=True)
-class Move:
-    """An entry with its three places."""
-
-    entry: Entry
-    final: Path
-    staged: Path
-    backup: Path
+from snakemake_filecontract.promotion.record import Placement, Record, State, fingerprint
 
 
-def moves(layout: Layout, record: Record) -> Iterator[Move]:
-    for index, entry in enumerate(record.entries):
-        yield Move(
-            entry,
-            final=layout.workdir / entry.path,
-            staged=layout.stage(entry.folder, record.attempt) / entry.name,
-            backup=layout.backup(entry.folder, record.attempt, index),
-        )
+def roll_back_abandoned(layout: Layout, journal: Journal, record: Record) -> Record:
+    """For a job that nobody saw end, so that anything may have happened to its paths since."""
+    deadline = liveness.last_possible_write(record, journal.found_as)
+    entries = tuple(
+        replace(move.entry, is_anothers=True) if _changed_after(move, deadline) else move.entry
+        for move in moves(layout, record)
+    )
+    if entries != record.entries:
+        # Our own changes below will blur the times that this rests on.
+        journal.append(record := replace(record, entries=entries))
+    journal.touch()
+    return roll_back(layout, journal, record, State.INTERRUPTED)
+
+
+def _changed_after(move: Move, deadline: int) -> bool:
+    return (
+        os.path.lexists(move.final)
+        and any(status.st_ctime_ns > deadline for _, status in durable.walk(move.final))
+        and fingerprint(move.final) != move.entry.old
+    )
 
 
 def roll_back(
     layout: Layout, journal: Journal, record: Record, state: State, findings: Sequence[Finding] = ()
 ) -> Record:
     """Put the previous outputs back, and the candidates in quarantine."""
-    moved = record.state is State.PROMOTING or record.placement is Placement.IN_PLACE
-    declared = {move.final for move in moves(layout, record)}
-    for move in moves(layout, record):
-        if record.placement is Placement.IN_PLACE:
-            _withdraw_new_indexes(move, declared)
-        if moved:
+    has_moved = record.state is State.PROMOTING or record.placement is Placement.IN_PLACE
+    all_moves, findings = moves(layout, record), list(findings)
+    declared = {move.final for move in all_moves}
+    for move in all_moves:
+        if move.entry.is_anothers or (not has_moved and _is_replaced_by_another(move)):
+            findings += _leave(layout, record, move)
+        elif has_moved:
+            if record.placement is Placement.IN_PLACE:
+                _withdraw_new_indexes(move, declared)
             _undo(move)
         else:
             _undo_direct_write(move)
+    if record.mirrors and state is not State.REFUSED and not has_moved:
+        _leave_checkpoints(layout, record)
     # The old outputs must be safely back before their other names, or the record, go.
-    finals = (move.final.parent for move in moves(layout, record))
-    durable.sync_all(filter(Path.is_dir, finals))
-    return _close(layout, journal, replace(record, state=state, findings=tuple(findings)))
+    durable.sync_all(filter(Path.is_dir, (move.final.parent for move in all_moves)))
+    findings += _drop_what_fills_the_disk(layout, record, state)
+    # Snakemake puts back an update() output that existed, unless it is killed.
+    resumes = state is State.INTERRUPTED or not any(entry.old for entry in record.entries)
+    keep_incomplete = record.keep_incomplete and resumes
+    record = replace(record, state=state, findings=tuple(findings), keep_incomplete=keep_incomplete)
+    # From here on nobody undoes this attempt again, so it must be said before any tidying.
+    journal.append(record)
+    journal.sync_lines()
+    tidy(layout, journal, record)
+    return record
 
 
-def supersede(layout: Layout, journal: Journal, record: Record) -> Record:
-    """Leave the finals, which were rebuilt by other means, and quarantine what was aside."""
-    for move in moves(layout, record):
-        if os.path.lexists(move.backup):
-            _clear_stage(move)
-            durable.rename(move.backup, move.staged)
-    return _close(layout, journal, replace(record, state=State.SUPERSEDED))
+def _is_replaced_by_another(move: Move) -> bool:
+    """A staged job that has written its candidate has no business at the final path."""
+    return (
+        not move.entry.written_directly
+        and fingerprint(move.final) not in (move.entry.old, None)
+        and has_content(move.staged)
+    )
 
 
-def indexes_of(final: Path) -> Iterator[Path]:
-    names = [final.name + suffix for suffix in _INDEX_SUFFIXES]
-    names += [f"{final.stem}.bai"] * (final.suffix == ".bam")
-    return filter(os.path.isfile, map(final.with_name, names))
+def _leave(layout: Layout, record: Record, move: Move) -> Iterator[Finding]:
+    scratch = layout.scratch(move.entry.folder)
+    kept = quarantine.place(scratch, record.attempt, move.final.name, quarantine.PREVIOUS)
+    for place in (move.backup, move.staged):
+        if move.entry.old and fingerprint(place) == move.entry.old:
+            quarantine.put(place, kept)
+    previous = f"; the previous output is at {layout.relative(kept)}" * os.path.lexists(kept)
+    yield Finding(
+        "OUTPUT_NOT_RESTORED",
+        move.entry.path,
+        expected="the previous output, or what the job wrote",
+        found=f"a file that may be someone else's, and was left as it is{previous}",
+        remedy="To keep it, run snakemake --touch. Otherwise the next run makes it again.",
+        rule=record.rule,
+        severity="warning",
+    )
 
 
 def _withdraw_new_indexes(move: Move, declared: Collection[Path]) -> None:
@@ -99,6 +130,7 @@ def _undo(move: Move) -> None:
         move.staged, move.final
     ):
         # It was swapped, and cannot be swapped back: its final is gone or read-only.
+        durable.make_folders(move.backup.parent)
         durable.rename(move.staged, move.backup)
         _restore(move)
 
@@ -130,7 +162,7 @@ def _restore(move: Move) -> None:
 def _withdraw(move: Move) -> None:
     if os.path.lexists(move.final):
         _clear_stage(move)
-        durable.rename(move.final, move.staged)
+        durable.move_aside(move.final, move.staged)
 
 
 def _clear_stage(move: Move) -> None:
@@ -138,35 +170,52 @@ def _clear_stage(move: Move) -> None:
     durable.make_folders(move.staged.parent)
 
 
-def _close(layout: Layout, journal: Journal, record: Record) -> Record:
-    # From here on nobody undoes this attempt again, so it must be said before any tidying.
-    journal.append(record)
-    journal.sync_lines()
-    tidy(layout, journal, record)
-    return record
+def _leave_checkpoints(layout: Layout, record: Record) -> None:
+    """What a program wrote beside its output is left there, as in place, so that it can resume."""
+    for folder in layout.folders:
+        for name, path in list(written_beside(layout, record, folder)):
+            final = layout.place(folder) / name
+            if not name.endswith(INDEX_SUFFIXES) and not os.path.lexists(final):
+                with suppress(OSError):
+                    durable.rename(path, final)
+
+
+def _drop_what_fills_the_disk(layout: Layout, record: Record, state: State) -> Iterator[Finding]:
+    if any(entry.is_anothers for entry in record.entries):
+        return
+    for folder in layout.folders:
+        stage = layout.stage(folder, record.attempt)
+        size = durable.size_of(stage) if stage.is_dir() else 0
+        if size and not quarantine.has_room(layout, stage.parent, size, state is State.REFUSED):
+            durable.remove(stage)
+            yield Finding(
+                "CANDIDATE_DROPPED",
+                folder or os.curdir,
+                expected="room to keep what the job wrote",
+                found=f"a disk or quota that is too full, so its {sized(size)} were deleted",
+                remedy="Free some space before the job runs again.",
+                rule=record.rule,
+                severity="warning",
+            )
 
 
 def tidy(layout: Layout, journal: Journal, record: Record) -> None:
-    """Keep this attempt's candidates and findings, and nothing older."""
-    for folder in layout.folders:
-        stage = layout.stage(folder, record.attempt)
-        if stage.is_dir() and os.listdir(stage):
-            durable.remove(layout.quarantine(folder, record.attempt))
-            durable.rename(stage, layout.quarantine(folder, record.attempt))
+    """Keep this attempt's candidates, and no older ones."""
     # Neither another user's files nor a full disk may undo a rollback that has succeeded.
     with suppress(OSError):
-        journal.empty_scratches(layout.quarantine("", record.attempt).name)
-    if record.findings:
-        report = {
-            "format_version": FORMAT_VERSION,
-            "rule": record.rule,
-            "outputs": record.outputs,
-            "findings": [finding.to_json() for finding in record.findings],
-        }
-        with suppress(OSError):
-            durable.write(layout.primary / FINDINGS, json.dumps(report, indent=2).encode())
-
-
-def quarantined(layout: Layout) -> list[Path]:
-    """The candidates that lie in a job's quarantine."""
-    return sorted(path for scratch in layout.scratches for path in scratch.glob("quarantine-*/*"))
+        for folder in layout.folders:
+            here = stage_folder(layout, record, folder)
+            outputs = [
+                here / name for home, name in map(layout.slot, layout.roots) if home == folder
+            ]
+            beside = [path for _, path in written_beside(layout, record, folder)]
+            for path in filter(os.path.lexists, (*outputs, *beside)):
+                target = quarantine.place(layout.scratch(folder), record.attempt, path.name)
+                quarantine.put(path, target)
+        quarantine.disguise_members(layout)
+    with suppress(OSError):
+        quarantine.drop(layout, but=record.attempt)
+        for scratch in layout.scratches:
+            for backup in (scratch / HIDDEN).glob("old-*"):
+                durable.remove(backup)
+        journal.empty_scratches(HIDDEN, f"quarantine-{record.attempt}")

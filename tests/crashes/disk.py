@@ -12,6 +12,9 @@ from unittest import mock
 from crashes.power import Node, Operation
 
 from snakemake_filecontract import durable
+from snakemake_filecontract.promotion import liveness
+
+_CALLS = "mkdir open write fsync chmod rename link symlink unlink rmdir".split()  # noqa: SIM905
 
 
 class Killed(BaseException):
@@ -33,13 +36,17 @@ class Disk:
     def attached(self, fault=None):
         """`fault` is the number of an operation, with an errno, or with None for a kill."""
         self.count, self.struck, self._fault = 0, None, fault
-        names = ("mkdir", "open", "write", "fsync", "chmod", "rename", "link", "unlink", "rmdir")
-        calls = {name: self._guarded(name) for name in names}
-        with mock.patch.multiple(
-            durable,
-            os=SimpleNamespace(**vars(os) | calls),
-            exchange=self._guarded("exchange"),
-            copy_content=lambda source, target: durable.write(target, source.read_bytes()),
+        calls = {name: self._guarded(name) for name in _CALLS}
+        with (
+            mock.patch.multiple(
+                durable,
+                os=SimpleNamespace(**vars(os) | calls),
+                exchange=self._guarded("exchange"),
+                copy_content=lambda source, target: durable.write(target, source.read_bytes()),
+                copy=_copy,
+            ),
+            # A simulated disk is written out in no order, so its change times say nothing.
+            mock.patch.object(liveness, "LAST_WRITE_NS", 10**15),
         ):
             yield self
 
@@ -64,6 +71,7 @@ class Disk:
             raise Killed
         if number == at:
             self.struck = name
+            self.mark("error")
             if name == "write":
                 self._write(arguments[0], arguments[1][: len(arguments[1]) // 2])
             raise OSError(code, os.strerror(code))
@@ -151,6 +159,11 @@ class Disk:
         os.link(source, target, **options)
         self._name((target, self._id(target), True))
 
+    def _symlink(self, target, path):
+        os.symlink(target, path)
+        self.nodes[node := self._new(path)].content = target
+        self._name((path, node, True))
+
     def _unlink(self, path, remove=os.unlink):
         node = self._id(path)
         remove(path)
@@ -161,6 +174,14 @@ class Disk:
 
 
 _exchange = durable.exchange
+
+
+def _copy(source, target):
+    for path, _ in durable.walk(source):
+        if path.is_dir():
+            durable.make_folder(target / path.relative_to(source))
+        else:
+            durable.write(target / path.relative_to(source), path.read_bytes())
 
 
 def _call_site():

@@ -1,19 +1,26 @@
 """What is interrupted, and what must hold afterwards."""
 
+import hashlib
 import os
-from contextlib import closing, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from unittest import mock
 
 from snakemake_filecontract import durable
+from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.discovery.bindings import signature
 from snakemake_filecontract.findings import Refusal
+from snakemake_filecontract.lineage.record import JobSettings
+from snakemake_filecontract.lineage.store import Store
 from snakemake_filecontract.promotion import recovery
+from snakemake_filecontract.promotion.job import Job, Options, Output, Run
 from snakemake_filecontract.promotion.layout import Layout
+from snakemake_filecontract.promotion.pending import Backlog
+from snakemake_filecontract.promotion.recipe import Recipe, placeholder
 from snakemake_filecontract.promotion.record import Placement, State
-from snakemake_filecontract.promotion.transaction import Transaction
+from snakemake_filecontract.promotion.supervisor import Supervisor
 from snakemake_filecontract.snapshot import provenance, publish
 from snakemake_filecontract.snapshot.membership import Membership
 from snakemake_filecontract.snapshot.plan import Extras, Plan
@@ -33,7 +40,19 @@ FILESYSTEMS = {
     "no exchange": {"exchange": False},
     "no exchange or links": {"exchange": False, "links": False},
 }
-STEPS = ("begin", "write", "seal", "promote", "commit", "clean_up")
+OURS, ANOTHER = 1, 2
+
+
+@contextmanager
+def supervising(root, **options):
+    supervisor = Supervisor(Run(root / "work", Options(**options), Contract()))
+    try:
+        yield supervisor
+    finally:  # What the death of its process would do.
+        for attempt in supervisor._attempts.values():
+            if attempt._transaction:
+                attempt.transaction.close()
+        supervisor._run.ledger.close(compact=False)
 
 
 @dataclass(frozen=True)
@@ -43,13 +62,15 @@ class Promotion:
     rebuild: bool
     filesystem: str
     job_fails: bool = False
-    steps: tuple = STEPS
     earlier: str = ""
     """How an attempt ended just before, of which not all is on disk: failed, local or watched."""
+    way: str = ""
+    """recorded, batched with another job, or submitted."""
 
     def __str__(self):
         build = ("rebuild" if self.rebuild else "first build") + " that fails" * self.job_fails
-        return f"{self.shape}, {self.placement}, {build}, {self.filesystem} {self.earlier}".strip()
+        name = f"{self.shape}, {self.placement}, {build}, {self.filesystem} {self.earlier}"
+        return name.strip() + f", {self.way}" * bool(self.way)
 
     def files(self, version):
         return {
@@ -66,7 +87,7 @@ class Promotion:
         return {name: data for name, data in files.items() if not name.endswith(withheld)}
 
     def prepare(self, root):
-        for folder in ("work/out", "other/far"):
+        for folder in ("work/out", "other/far", "work/.snakemake/filecontract/jobs"):
             (root / folder).mkdir(parents=True)
         (root / "work/far").symlink_to("../other/far")
         old = self.old if self.earlier in ("", "failed") else {}
@@ -82,30 +103,66 @@ class Promotion:
     def layout(self, root):
         return Layout(root / "work", SHAPES[self.shape])
 
-    def run(self, disk, version="newer", submission="local"):
-        """The steps of `LocalJob`, and its answer to an error."""
-        with suppress(OSError), closing(Transaction.open(self.layout(disk.root), "rule")) as job:
-            job.record = replace(job.record, submission=submission)
-            try:
-                for step in self.steps:
-                    if step == "begin":
-                        job.begin(self.placement, "a test")
-                        disk.mark("started")
-                    elif step == "write":
-                        self._write(job, version)
-                    else:
-                        getattr(job, step)()
-                    if step == "commit":
-                        disk.mark("succeeded")
-            except OSError:
-                if job.record.state is not State.PROMOTED:
-                    disk.mark("failed")
-                    job.roll_back(State.FAILED)
+    @property
+    def job(self):
+        names = dict(enumerate(SHAPES[self.shape]))
+        # Only a program gets a stage that repeats its folder, with links to its neighbours.
+        command = "program" if " and " in self.shape else "tee"
+        return Job(
+            "rule",
+            tuple(Output(name, is_directory=name == "out/d") for name in names.values()),
+            recipe=Recipe("shell", " ".join((command, *map(placeholder, names))), names),
+            settings=JobSettings("rule", outputs=tuple(names.values()))
+            if self.way == "recorded"
+            else None,
+        )
 
-    def _write(self, job, version):
+    def run(self, disk, version="newer", submission="local"):
+        """`watched` is a submitted job whose Snakemake does not live to see it end."""
+        if self.way != "submitted" and submission != "watched":
+            return self._work(disk, version, is_main_process=True)
+        with supervising(disk.root) as main, suppress(OSError, Refusal):
+            main.submit(OURS, self.job, False)
+            disk.mark("started")
+            self._work(disk, version, is_main_process=False)
+            if submission != "watched" and main.has_succeeded(OURS):
+                main.collect(OURS)
+            elif submission != "watched":
+                main.withdraw(OURS, (), False)
+        return None
+
+    def _work(self, disk, version, **options):
+        """The events that `LocalJob` reports."""
+        with supervising(disk.root, mode=self.placement, **options) as supervisor:
+            batch = self._another_job(disk, supervisor) if self.way == "batched" else []
+            try:
+                stage = supervisor.start(OURS, self.job)
+                disk.mark("started")
+                self._write(disk.root / "work", stage.paths, version)
+                supervisor.finish(OURS)
+                batch.append(OURS)
+            except OSError:
+                disk.mark("failed")
+                supervisor.fail(OURS, State.FAILED)
+            endings = supervisor.commit(batch)
+            if OURS in batch:
+                disk.mark("succeeded" if endings[-1].state.has_succeeded else "failed")
+
+    def _another_job(self, disk, supervisor):
+        """Its commit comes first, so ours relies on its sync of their folder."""
+        try:
+            stage = supervisor.start(ANOTHER, Job("another", (Output("out/another"),)))
+            durable.write(disk.root / "work" / stage.paths["out/another"], b"another")
+            supervisor.finish(ANOTHER)
+        except OSError:
+            supervisor.fail(ANOTHER, State.FAILED)
+            return []
+        return [ANOTHER]
+
+    def _write(self, workdir, shown, version):
         for output, suffixes in SHAPES[self.shape].items():
             for suffix in suffixes:
-                path = Path(f"{job.candidate(output)}{suffix}")
+                path = workdir / f"{shown.get(output, output)}{suffix}"
                 for folder in reversed([p for p in path.parents if not p.exists()]):
                     durable.make_folder(folder)
                 durable.write(path, b"")
@@ -132,14 +189,12 @@ class Promotion:
                     path = Path(folder, name)
                     files[str(path.relative_to(root / "work"))] = path.read_bytes()
         assert files.pop("out/bystander") == b"mine", "another's file was touched"
+        assert files.pop("out/another", b"another") == b"another", "a partial file of another job"
         return files
 
     def is_pending(self, root):
-        """As `PendingJobs` decides it."""
-        layout = self.layout(root)
-        jobs = [recovery.load(layout.workdir, s) for s in layout.scratches if s.is_dir()]
-        known = next(filter(None, jobs), None)
-        return not known.state.is_current if known else layout.primary.is_dir()
+        backlog = Backlog(root / "work", lambda output: None, read_only=True)
+        return any(not job.state.is_current for job in backlog.jobs_of(SHAPES[self.shape]))
 
     def check(self, disk, marks, power_lost):
         old, new = self.old, self.files("newer")
@@ -156,9 +211,23 @@ class Promotion:
             assert found == new, "a success was taken back"
         if not power_lost and "failed" in marks:
             assert found == old or is_pending, "a failure passes for a success"
+        if self.way == "recorded" and found and "error" not in marks:
+            self._check_record(disk.root / "work", found, is_pending, power_lost)
         self.recover(disk)
         again = self.found(disk.root), self.is_pending(disk.root)
         assert again == (found, is_pending), "recovery is not safe to repeat"
+
+    def _check_record(self, workdir, found, is_pending, power_lost):
+        store = Store(workdir)
+        version = store.read("out/a").latest
+        if version and not (is_pending and power_lost):
+            digest = hashlib.sha256(found["out/a"]).hexdigest()
+            assert version.content.sha256 == digest, "the record is of other bytes"
+        if found != self.old and not power_lost:
+            assert version and store.job(version), "new outputs without a record"
+            kept = filter(Path.is_file, workdir.glob(".snakemake/filecontract/kept/*"))
+            is_kept = b"old out/a" in map(Path.read_bytes, kept)
+            assert is_kept == self.rebuild, "the previous version was not kept"
 
     def check_next_run(self, disk):
         replace(self, job_fails=False).run(disk, "latest")
@@ -187,7 +256,8 @@ class ThenByOtherMeans(Promotion):
                     disk.mark("theirs")
                 else:
                     (job,) = recovery.all_jobs(disk.root / "work")
-                    recovery.recover(job, superseded=True)
+                    with mock.patch.object(recovery, "is_rebuilt", return_value=True):
+                        recovery.recover(job)
 
     def check(self, disk, marks, power_lost):
         self.recover(disk)
@@ -259,6 +329,18 @@ SCENARIOS = [
         for shape in ("file", "several")
         for placement in Placement
         for earlier in ("failed", "local", "watched")
+    ),
+    *(
+        Promotion(shape, placement, rebuild, "local", fails, earlier, way)
+        for shape in ("file", "several")
+        for placement in Placement
+        for rebuild, fails, earlier, way in (
+            (False, False, "", "recorded"),
+            (True, False, "local", "recorded"),
+            (True, False, "", "batched"),
+            (True, False, "", "submitted"),
+            (True, True, "", "submitted"),
+        )
     ),
     ThenByOtherMeans("file", Placement.STAGED, True, "no exchange or links", job_fails=True),
     ThenByOtherMeans("file", Placement.IN_PLACE, False, "local", job_fails=True, is_synced=True),

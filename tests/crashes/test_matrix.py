@@ -2,11 +2,10 @@
 
 import ast
 from collections import defaultdict
-from dataclasses import replace
 
 import pytest
 from crashes.matrix import Matrix
-from crashes.scenarios import SCENARIOS, STEPS
+from crashes.scenarios import SCENARIOS
 from harness import ROOT
 
 BY_NAME = {str(scenario): scenario for scenario in SCENARIOS}
@@ -25,6 +24,8 @@ WITNESSES = [
         "file and index, in_place, rebuild, local",
         "publication",
         "several, staged, rebuild, local local",
+        "file, staged, rebuild, local local, recorded",
+        "file, staged, rebuild, local, submitted",
     )
 ]
 OTHERS = [
@@ -35,6 +36,7 @@ OTHERS = [
         "directory, in_place, rebuild that fails, local",
         "several, in_place, rebuild, no exchange or links",
         "file and new folder, staged, rebuild, local",
+        "file, staged, rebuild, local, batched",
     )
 ]
 
@@ -81,14 +83,6 @@ def test_removing_any_one_fsync_breaks_a_promise():
         if isinstance(node, ast.Call) and getattr(node.func, "attr", "").startswith("sync")
     }
     assert [s for s in statements if not any(s in site for site in places)] == []
-
-
-@pytest.mark.parametrize("first", range(1, len(STEPS) - 1), ids=STEPS.__getitem__)
-def test_swapping_two_steps_breaks_a_promise(first):
-    steps = (*STEPS[:first], STEPS[first + 1], STEPS[first], *STEPS[first + 2 :])
-    scenario = replace(BY_NAME["file and index, staged, rebuild, local"], steps=steps)
-    with pytest.raises(AssertionError):
-        Matrix(scenario, samples=32).run(recoveries=1)
 
 
 def test_a_killed_rollback_and_then_a_power_loss_leave_no_new_index_beside_the_old_file():

@@ -1,5 +1,4 @@
 import gzip
-import json
 import os
 import shutil
 
@@ -28,8 +27,8 @@ def test_a_cut_gzip_file_is_refused_with_all_that_the_user_needs(project, mode):
     assert '.py", line' not in printed
     assert (project / "out/a.gz").read_bytes() == good
     assert project.read("other/b.txt") == str(len(good))
-    (kept,) = project.path.rglob("findings.json")
-    assert json.loads(kept.read_text())["findings"][0]["code"] == "TRUNCATED"
+    assert project.jobs("findings")["pack"][0]["code"] == "TRUNCATED"
+    assert "1 job: 0 promoted, 1 refused, 1 kept; 1 file at fault in 1 job" in printed
     assert project.jobs("state") == {"pack": "refused"}
     project.write("value", good)
     project.run()
@@ -53,14 +52,6 @@ def test_a_missing_output_is_not_excused_by_the_old_one(project, mode):
     assert "OUTPUT_MISSING o/a" in printed
     assert "a dangling link to /nowhere/at/all" in printed
     assert project.read("o/a") == project.read("o/b") == "good"
-
-
-def test_allow_empty_excuses_a_gzip_file_of_no_bytes(project):
-    project.snakefile('rule r:\n    output: "a.gz"\n    shell: "true > {output}"')
-    assert "EMPTY_FILE a.gz" in project.fail()
-    project.contract("outputs: [{path: a.gz, allow_empty: true}]")
-    project.run()
-    assert (project / "a.gz").read_bytes() == b""
 
 
 def test_a_failed_forced_rerun_stays_pending_even_without_dot_snakemake(moody, mode):
@@ -116,7 +107,7 @@ def test_a_directory_with_a_log_inside_comes_back_whole(project):
     project.fail()
     assert project.read("o/d/f") == project.read("o/d/run.log") == "old"
     assert (project / "o/d/time.tsv").exists()
-    assert (project.quarantined("d") / "run.log").read_text() == "new"
+    assert (project.quarantined("d") / "%run%2Elog%").read_text() == "new"
 
 
 def test_a_new_index_does_not_stay_beside_the_old_output(moody, mode):

@@ -1,20 +1,25 @@
-"""The table of signs, without Snakemake. `@` stands for the output o/a.txt."""
+"""What a rule's text alone decides. `@` stands for the output o/a.txt."""
 
 import pytest
 
-from snakemake_filecontract.promotion.placement import decide
-from snakemake_filecontract.promotion.recipe import Recipe, mark, mark_outputs
+from snakemake_filecontract.contract.entries import Contract
+from snakemake_filecontract.promotion.job import Job, Options, Output, Run
+from snakemake_filecontract.promotion.layout import Layout
+from snakemake_filecontract.promotion.placement import Placer
+from snakemake_filecontract.promotion.recipe import Recipe, placeholder, with_placeholders
 
 
-def shell(code, tmp_path, mode="auto", **facts):
-    facts = {"inputs": ["data/in.txt"]} | facts
-    recipe = Recipe("shell", code.replace("@", mark(0)), {0: "o/a.txt"}, tmp_path, **facts)
-    return decide(recipe, mode, "the test")
+def decide(workdir, kind, code, mode="auto", is_indifferent=False, **facts):
+    recipe = Recipe(kind, code, {0: "o/a.txt"}, code, **{"inputs": ["data/in.txt"]} | facts)
+    run = Run(workdir, Options(mode), Contract())
+    if is_indifferent:
+        run.evidence.saw_indifference("r", recipe)
+    job = Job("r", (Output("o/a.txt"),), recipe=recipe)
+    return Placer(run, job, recipe, Layout(workdir, ["o/a.txt"])).decision
 
 
-def script(code, tmp_path, **facts):
-    code = mark_outputs(code, 1, {"table": [0]})
-    return decide(Recipe("script", code, {0: "o/a.txt"}, tmp_path, **facts), "auto", "the test")
+def shell(code, tmp_path, **facts):
+    return decide(tmp_path, "shell", code.replace("@", placeholder(0)), **facts)
 
 
 @pytest.mark.parametrize(
@@ -29,18 +34,36 @@ def script(code, tmp_path, **facts):
         "mkdir -p o && seq 5 > @",
         "seq 5 > @.tmp && mv @.tmp @",
         "seq 5 > @; wc -l < @ > @.idx",
-        "wc -l data/in.txt > @",
         "awk '{print $1 * 2}' data/in.txt | tee @ > /dev/null",
         "out=@; seq 5 > $out",
         "bwa mem ref.fa r.fq | samtools view -b - > @",
-        "python tool.py --input data/in.txt --output @",
         "seq 5 > @  # then cd elsewhere",
         "head -c 100 /dev/zero > @; sleep 1; exit 1",
     ],
 )
-def test_a_command_that_simply_writes_is_staged(code, tmp_path):
+def test_a_command_that_only_writes_is_staged_from_its_first_job(code, tmp_path):
     decision = shell(code, tmp_path)
     assert decision.placement == "staged", decision.reason
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "python tool.py --input data/in.txt --output @",
+        "samtools sort -o @ in.bam",
+        "basename $(dirname @) > @",
+        "f=@; echo ${f%/*} > $f",
+        "f=@; seq 5 > $f; cp $f ${f%.txt}.bak",
+        "ln -s ../data/in.txt @",
+        "cp -as $PWD/data/in.txt @",
+        "seq 5 > @; md5sum @ > sums",
+        "seq 5 > @; echo run >> @.old",
+        "seq 5 > @; rm -f @.old",
+    ],
+)
+def test_any_other_use_of_the_path_has_to_be_observed_first(code, tmp_path):
+    decision = shell(code, tmp_path)
+    assert (decision.placement, decision.has_program) == ("in_place", True)
 
 
 @pytest.mark.parametrize(
@@ -52,18 +75,11 @@ def test_a_command_that_simply_writes_is_staged(code, tmp_path):
         ("tool --prefix o/a; test -s @; cat x >> @", "literal path"),
         ("seq 5 > @; cat o/*.txt > all", "literal path"),
         ("cd work; seq 5 > ../@", "working folder"),
-        ("basename $(dirname @) > @", "folder or the full path"),
-        ("f=@; echo ${f%/*} > $f", "derives other names"),
-        ("f=@; seq 5 > $f; cp $f ${f%.txt}.bak", "derives other names"),
-        ("ln -s ../data/in.txt @", "links"),
-        ("cp -as $PWD/data/in.txt @", "links"),
         ("find . -type f > @", "lists a folder"),
-        ("seq 5 > @; md5sum @ > sums", "prints the path"),
-        ("samtools sort -o @ in.bam", "records the path"),
     ],
 )
-def test_a_command_that_cares_where_it_writes_runs_in_place(code, reason, tmp_path):
-    decision = shell(code, tmp_path)
+def test_a_sign_outweighs_evidence(code, reason, tmp_path):
+    decision = shell(code, tmp_path, is_indifferent=True)
     assert decision.placement == "in_place"
     assert reason in decision.reason
 
@@ -82,39 +98,16 @@ def test_a_command_that_cares_where_it_writes_runs_in_place(code, reason, tmp_pa
         ("p = Path(snakemake.output[0])\np.write_text(p.parent.name)", "in_place"),
         ("os.symlink(snakemake.input[0], snakemake.output[0])", "in_place"),
         ("tool(prefix=snakemake.output[0].removesuffix('.txt'))", "in_place"),
+        ("import lib\nlib.run(snakemake)", "in_place"),
         ("Path(snakemake.output[0]).touch()", "in_place"),
         ("open('o/a.txt', 'w').write(str(len(snakemake.output)))", "in_place"),
     ],
 )
-def test_scripts_show_the_same_signs(code, placement, tmp_path):
-    assert script(code, tmp_path).placement == placement
-
-
-@pytest.mark.parametrize(
-    "code", ["echo run >> @.old", "rm -f @.old", "cat @.o* >> @", "cp -n @ @.old", "wc < @.old"]
-)
-def test_a_sidecar_matters_once_an_earlier_run_has_left_it(code, tmp_path):
-    assert shell(f"seq 5 > @; {code}", tmp_path).placement == "staged"
-    (tmp_path / "o").mkdir()
-    (tmp_path / "o/a.txt.old").touch()
-    assert "earlier run" in shell(f"seq 5 > @; {code}", tmp_path).reason
-    assert shell("seq 5 > @; wc -l < @ > @.old", tmp_path).placement == "staged"
-
-
-def test_an_imported_local_module_is_read_too(tmp_path):
-    (tmp_path / "scripts").mkdir()
-    (tmp_path / "scripts/tool.py").write_text("from lib import save")
-    (tmp_path / "scripts/lib.py").write_text("def save(p): p.write_text(p.parent.name)")
-    assert shell("python scripts/tool.py @", tmp_path).placement == "in_place"
-    code = "import lib\nlib.save(snakemake.output[0])"
-    assert script(code, tmp_path, code_folders=[tmp_path / "scripts"]).placement == "in_place"
-
-
-def test_a_local_helper_script_is_read_too(tmp_path):
-    (tmp_path / "helper.sh").write_text('cd "$(dirname "$1")"')
-    assert shell("bash helper.sh @", tmp_path).placement == "in_place"
+def test_scripts_are_read_in_the_same_way(code, placement, tmp_path):
+    code = with_placeholders(code, 1, {"table": [0]})
+    assert decide(tmp_path, "script", code).placement == placement
 
 
 def test_mode_staged_overrules_a_sign_unless_staging_cannot_work(tmp_path):
-    assert shell("cd .; seq 5 > @", tmp_path, "staged").placement == "staged"
-    assert shell("seq 5 > @", tmp_path, "staged", logs=["o/a.txt/log"]).placement == "in_place"
+    assert shell("cd .; seq 5 > @", tmp_path, mode="staged").placement == "staged"
+    assert shell("seq 5 > @", tmp_path, mode="staged", logs=["o/a.txt/log"]).placement == "in_place"

@@ -10,6 +10,7 @@ import snakemake_filecontract as fc
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.promotion import ledger
+from snakemake_filecontract.promotion.evidence import Evidence
 from snakemake_filecontract.release import steps
 
 NEWER = {
@@ -38,9 +39,7 @@ def test_contract_journal_and_notes(stored):
     assert stored.read("results/kept.txt") == "good"
     states = stored.jobs("state")
     assert (states["killed"], states["stamped"]) == ("interrupted", "promoted")
-    assert "scratch path" in ledger.Ledger(stored.path).learned_reason(
-        "stamped", "sh stamp {output}"
-    )
+    assert "scratch path" in Evidence(stored.path).reason_to_care("stamped", "sh stamp {output}")
 
 
 def test_manifest_snapshot_tables_parity_and_report(stored):

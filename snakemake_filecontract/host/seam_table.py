@@ -1,0 +1,126 @@
+"""Every internal of Snakemake that `host/` replaces or reads.
+
+This drives the check at start-up and the table in `docs/hooks.md`, and a test compares it with the
+source. A name that ends in `?` exists only in some releases, and its user copes without it.
+"""
+
+from typing import NamedTuple
+
+# Under the name that `host/` gives such an object: its class, or several of which any will do.
+OWNERS = {
+    "workflow": "workflow:Workflow",
+    "dag": "dag:DAG",
+    "job": "jobs:Job",
+    "unit": "jobs:GroupJob",
+    "rule": "rules:Rule",
+    "output": "io:_IOFile io:OutputFiles iocontainers:OutputFiles",
+    "persistence": "persistence.file:FilePersistence persistence:Persistence",
+    "scheduler": "scheduling.job_scheduler:JobScheduler scheduler:JobScheduler",
+    "executor": "executors.local:Executor",
+    "factory": "spawn_jobs:SpawnedJobArgsFactory",
+    "iocache": "io:IOCache",
+    "sourcecache": "sourcecache:SourceCache",
+    "environment": "deployment.conda:Env",
+    "image": "deployment.singularity:Image",
+    "checkpoint": "checkpoints:Checkpoint",
+    "shell": "shell:shell",
+    "local": "executors.local:",
+    "script": "script:",
+    "wrapper": "wrapper:",
+    "io": "io:",
+    "cli": "cli:",
+    "config_settings": "settings.types:ConfigSettings",
+    "dag_settings": "settings.types:DAGSettings",
+    "deployment_settings": "settings.types:DeploymentSettings",
+    "execution_settings": "settings.types:ExecutionSettings",
+    "remote_execution_settings": "settings.types:RemoteExecutionSettings",
+    "storage_settings": "settings.types:StorageSettings",
+    "workflow_settings": "settings.types:WorkflowSettings",
+}
+
+
+class Wrap(NamedTuple):
+    owner: str
+    name: str
+    parameters: str
+    """Those that it must start with, after `async` if it is a coroutine. Empty for any."""
+    hook: str
+    """The one of `docs/hooks.md` that would make the wrap needless."""
+
+
+WRAPS = (
+    Wrap("workflow", "_build_dag", "self", "recover"),
+    Wrap("dag", "check_incomplete", "async self", "recover"),
+    Wrap("dag", "update_needrun", "async self", "recover"),
+    Wrap("persistence", "incomplete", "async self job", "recover"),
+    Wrap("dag", "register_running", "self jobs", "submitted"),
+    Wrap("persistence", "started", "self job", "submitted"),
+    Wrap("persistence", "_get_recorded_starttime?", "self key", "submitted"),
+    Wrap("job", "remove_existing_output", "async self", "begin"),
+    Wrap("executor", "job_args_and_prepare", "self job", "begin"),
+    Wrap("executor", "format_job_exec", "self job", "begin"),
+    Wrap("persistence", "backup_output?", "self path", "begin"),
+    Wrap("executor", "cached_or_run", "self job run_func args", "finish"),
+    Wrap(
+        "job", "postprocess", "async self store_in_storage handle_log handle_touch error", "finish"
+    ),
+    Wrap("workflow", "_onsuccess", "", "finish"),
+    Wrap("workflow", "_onerror", "", "finish"),
+    Wrap("job", "cleanup", "async self", "abort"),
+    Wrap("persistence", "restore_output?", "self path", "abort"),
+    Wrap("persistence", "finished", "async self job", "abort"),
+    Wrap("dag", "clean", "async self only_temp dryrun", "abort"),
+    Wrap("workflow", "execute", "self", "abort"),
+    Wrap("workflow", "storage_settings", "", "plugin"),
+    Wrap("factory", "general_args", "self", "plugin"),
+    Wrap("factory", "precommand", "self", "plugin"),
+    Wrap("persistence", "lock", "self", "lock"),
+    Wrap("io", "glob_wildcards", "pattern", "glob"),
+    Wrap("local", "run_wrapper", "job_rule input output", "audit"),
+    Wrap("job", "check_protected_output", "async self", "audit"),
+    Wrap("workflow", "onsuccess", "self", "audit"),
+    Wrap("workflow", "onerror", "self", "audit"),
+)
+
+READS = {
+    "workflow": """config_settings configfiles dag dag_settings default_target deployment_settings
+        dryrun envvars exec_mode execution_settings executor_plugin get_cache_mode? iocache
+        is_main_process linemaps local_exec main_snakefile modifier_stack persistence
+        remote_execution_settings rules scheduler sourcecache spawned_job_args_factory touch
+        workflow_settings""",
+    "dag": """bfs dependencies finished forcefiles forcerules get_job_group is_draft_notebook_job
+        is_edit_notebook_job jobs needrun needrun_jobs toposorted unshadow_output workflow""",
+    "job": """benchmark conda_env container_img dag env_modules format_wildcards input
+        is_checkpoint is_cwl is_group is_norun is_notebook is_run is_script is_service is_shadow
+        is_shell is_template_engine is_wrapper log output params resources rule shadow_dir
+        shadowed_path shellcmd temp_output threads wildcards wildcards_dict""",
+    "unit": "is_group is_local jobs",
+    "rule": """_is_deriving_function basedir cache? cwl input lineno name notebook output params
+        products run_func run_func_src? script shellcmd snakefile template_engine workflow
+        wrapper""",
+    "output": """_get_names _names exists flags is_ancient is_directory is_storage is_temp remove
+        storage_object""",
+    "persistence": """_code _incomplete_path? _input _lockfile? _params _software_stack_hash
+        code_changed input_changed metadata params_changed""",
+    "scheduler": "_executor _local_executor",
+    "executor": "pool spawn_job",
+    "factory": "workflow",
+    "iocache": "deactivate",
+    "sourcecache": "cache_path open runtime_cache_path",
+    "environment": "address content content_hash dir file name",
+    "image": "path url",
+    "checkpoint": "get rule",
+    "shell": "_process_prefix _process_suffix",
+    "local": "Executor",
+    "script": "get_source",
+    "wrapper": "get_script",
+    "io": "AnnotatedString IOFile get_flag_value is_flagged",
+    "cli": "args_to_api parse_args",
+    "config_settings": "config",
+    "dag_settings": "rerun_triggers",
+    "deployment_settings": "deployment_method",
+    "execution_settings": "keep_incomplete keep_metadata latency_wait",
+    "remote_execution_settings": "immediate_submit",
+    "storage_settings": "default_storage_provider shared_fs_usage",
+    "workflow_settings": "cache wrapper_prefix",
+}
