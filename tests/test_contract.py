@@ -148,3 +148,8 @@ def test_the_lines_of_a_remedy_can_be_pasted_as_they_are(project, path):
     project.contract(contract_lines(path, "allow_empty: true").partition("\n")[2])
     contract = Contract.find(project.path)
     assert (contract.terms(path).allow_empty, contract.terms("b.gz").allow_empty) == (True, None)
+
+
+def test_a_no_break_space_pasted_from_a_web_page_is_named(project):
+    (finding,) = mistakes(project, "version:\xa01\noutputs: []")
+    assert "Line 1 has a no-break space" in finding.remedy

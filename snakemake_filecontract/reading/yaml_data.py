@@ -36,6 +36,9 @@ def load(content: bytes, is_typed: bool = False) -> Yaml:
         if "nesting depth" in str(error.problem):  # libyaml has a limit of its own.
             raise _too_deep(line) from error
         remedy = "Indent with spaces, and put a value that starts with { or * in quotes."
+        if (position := content.find("\N{NO-BREAK SPACE}".encode())) >= 0:
+            number = content.count(b"\n", 0, position) + 1
+            remedy += f"\nLine {number} has a no-break space, which YAML takes for a letter."
         text = b"".join(content.splitlines()[line - 1 : line] if line else ())
         found = f"{error.problem}, in {quote(text.decode(errors='replace'))}"
         raise Fault("YAML_INVALID", "valid YAML", found, remedy, line) from error
