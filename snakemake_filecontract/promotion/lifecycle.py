@@ -163,10 +163,10 @@ class Attempt:
         transaction.begin(
             decision.placement,
             decision.reason,
+            placer.links if placer else (),
             mirrors=self.layout.mirrors() if is_mirrored else {},
             keep_incomplete=self.run.options.keep_incomplete,
         )
-        transaction.show(placer.links if placer else ())
         for name in (output.path for output in self.job.outputs if output.is_updated):
             is_resumed = resume and transaction.take_from_quarantine(resume, name)
             if not is_resumed and (previous := transaction.previous(name)):

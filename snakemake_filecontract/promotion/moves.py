@@ -8,7 +8,7 @@ from pathlib import Path
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.promotion.layout import HIDDEN, Layout
-from snakemake_filecontract.promotion.record import Entry, Record
+from snakemake_filecontract.promotion.record import Entry, Record, fingerprint
 
 INDEX_SUFFIXES = (".bai", ".crai", ".csi", ".tbi", ".sbi", ".fai", ".gzi", ".idx", ".md5")
 
@@ -60,9 +60,17 @@ def written_beside(layout: Layout, record: Record, folder: str) -> Iterator[tupl
             path = here / name
             if name == below or (not level and name in declared):
                 continue
-            if not path.is_symlink() or os.readlink(path) != link_target(record, folder, name):
-                yield f"{os.pardir}{os.sep}" * level + name, path
+            from_folder = f"{os.pardir}{os.sep}" * level + name
+            if not _is_as_shown(record, folder, from_folder, path):
+                yield from_folder, path
         here, below = here.parent, here.name
+
+
+def _is_as_shown(record: Record, folder: str, name: str, path: Path) -> bool:
+    if path.is_symlink():
+        return os.readlink(path) == link_target(record, folder, name)
+    copied = record.copies.get(os.path.join(folder, name))
+    return copied is not None and copied == fingerprint(path)
 
 
 def indexes_of(final: Path) -> Iterator[Path]:

@@ -85,6 +85,8 @@ class Record:
     entries: tuple[Entry, ...] = ()
     findings: tuple[Finding, ...] = ()
     mirrors: dict[str, str] = field(default_factory=dict)
+    copies: dict[str, str | None] = field(default_factory=dict)
+    """The old indexes that a staged job was shown as copies, each with its fingerprint."""
     keep_incomplete: bool = False
     """The next attempt goes on with this one's `update()` outputs."""
     lineage: dict[str, Any] | None = None
@@ -136,6 +138,7 @@ class Record:
                 entries=tuple(Entry(**entry) for entry in data["entries"]),
                 findings=tuple(map(Finding.from_json, data["findings"])),
                 mirrors=data.get("mirrors", {}),
+                copies=data.get("copies", {}),
                 keep_incomplete=data.get("keep_incomplete", False),
                 lineage=data.get("lineage"),
             )

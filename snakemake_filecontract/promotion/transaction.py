@@ -80,8 +80,13 @@ class Transaction:
                 path = move.backup / rest
         return path if path.exists() else None
 
-    def begin(self, placement: Placement, reason: str, **facts: Any) -> None:
-        """Make room for the job. `facts` are further fields of its record."""
+    def begin(
+        self, placement: Placement, reason: str, neighbours: Sequence[tuple[str, str]], **facts: Any
+    ) -> None:
+        """Make room for the job. `facts` are further fields of its record.
+
+        A staged job is shown the `neighbours`: each is an output's folder, and a path from there.
+        """
         entries = tuple(self._entry(*self.layout.slot(root)) for root in self.layout.roots)
         outdates_a_line = self.journal.found is not None or self.record.state is not State.PENDING
         self.record = replace(self.record, mirrors={}, findings=(), lineage=None)
@@ -92,6 +97,7 @@ class Transaction:
             attempt=os.urandom(4).hex(),
             owner=liveness.this_process(),
             entries=entries,
+            copies=self._old_indexes(neighbours),
             **facts,
         )
         self._by_slot = {(move.entry.folder, move.entry.name): move for move in self.moves}
@@ -100,6 +106,7 @@ class Transaction:
             make_scratch(folder)
         if self.is_staged:
             self._stage(outdates_a_line)
+            self._show(neighbours)
         else:
             self._set_aside()
 
@@ -130,13 +137,23 @@ class Transaction:
         # Or after a power loss the job's new file could have replaced the old one's only name.
         durable.sync_all(path.parent for move in aside for path in (move.backup, move.final))
 
-    def show(self, neighbours: Iterable[tuple[str, str]]) -> None:
-        """Link files into the stage: each is an output's folder, and a path from there."""
+    def _old_indexes(self, neighbours: Sequence[tuple[str, str]]) -> dict[str, str | None]:
+        """Through a link, a job that then fails would leave a new index beside the old output."""
+        shown = {self.layout.place(f) / name: os.path.join(f, name) for f, name in neighbours}
+        finals = map(self.layout.final, self.layout.roots) if shown else ()
+        indexes = (index for final in finals for index in indexes_of(final) if index in shown)
+        return {shown[index]: fingerprint(index) for index in indexes if not index.is_symlink()}
+
+    def _show(self, neighbours: Iterable[tuple[str, str]]) -> None:
         for folder, name in neighbours:
             path = stage_folder(self.layout, self.record, folder) / name
-            if not os.path.lexists(path):  # Behind a link, a folder may have a mirror's name.
+            if os.path.lexists(path):  # Behind a link, a folder may have a mirror's name.
+                continue
+            if os.path.join(folder, name) in self.record.copies:
+                durable.copy(self.layout.place(folder) / name, path)
+            else:
                 durable.symlink(link_target(self.record, folder, name), path)
-                self._links.append((folder, name))
+            self._links.append((folder, name))
 
     def direct_writes(self) -> list[Move]:
         """The outputs of a staged job whose final path has changed while it ran."""

@@ -203,6 +203,9 @@ class Promotion:
                 assert data in (old.get(name), new[name]), f"a partial file at {name}"
         self.recover(disk)
         found, is_pending = self.found(disk.root), self.is_pending(disk.root)
+        if self.earlier in ("local", "watched") and power_lost and "started" not in marks:
+            old = found and old  # That first build may itself be taken back, as pending.
+            assert found or is_pending
         assert found in (old, new), f"neither all old nor all new: {found}"
         if found == old and old and "started" in marks:
             assert is_pending, "the old outputs pass for current"

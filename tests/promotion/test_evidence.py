@@ -110,6 +110,18 @@ def test_what_a_staged_job_does_beside_its_output_is_done_there(jobs, project, t
     assert jobs.run(TOOL).placements == ["in_place"]
 
 
+def test_a_staged_program_that_fails_leaves_the_old_index(jobs, project, trusted):
+    index = project.write("o/a.txt.idx", "old")
+    trusted("echo new > $1; echo new > $1.idx; false")
+    assert jobs.run(TOOL).placements == ["staged"]
+    assert index.read_text() == "old"
+    before = index.stat()
+    trusted("cat $1.idx > $1")
+    assert jobs.run(TOOL).placements == ["staged"]
+    assert project.read("o/a.txt") == "old"
+    assert os.path.samestat(before, index.stat())
+
+
 def test_a_file_beside_the_output_does_not_replace_a_folder(jobs, project):
     project.write("o/a.txt.idx/mine", "kept")
     assert jobs.run("echo a > @; echo i > @.idx").codes == ["SIDECAR_CONFLICT"]
