@@ -1,3 +1,4 @@
+import compileall
 import shutil
 
 import pytest
@@ -58,3 +59,8 @@ def example(tmp_path):
 def pytest_make_parametrize_id(val, argname):
     """Compressed bytes hold the time, and parallel workers must agree on each test's name."""
     return argname if isinstance(val, bytes) else None
+
+
+def pytest_sessionstart():
+    """Where Python is told to write no bytecode, each Snakemake would compile the package anew."""
+    compileall.compile_dir(ROOT / "snakemake_filecontract", quiet=2)

@@ -107,7 +107,7 @@ class Promotion:
     def job(self):
         names = dict(enumerate(SHAPES[self.shape]))
         # Only a program gets a stage that repeats its folder, with links to its neighbours.
-        command = "program" if " and " in self.shape else "tee"
+        command = "program" if self.shape == "file and index" else "tee"
         return Job(
             "rule",
             tuple(Output(name, is_directory=name == "out/d") for name in names.values()),
