@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 from finding_codes import record_printed
 
 from snakemake_filecontract.promotion.quarantine import disguised
@@ -118,8 +119,12 @@ class Project:
             record_printed(log.read_bytes())
 
     def kill_during(self, *arguments, until="started", guarded=True):
-        with self.running(*arguments, until=until, guarded=guarded):
-            pass
+        """As a crash of the machine would: the supervisor dies too, and rolls nothing back."""
+        with self.running(*arguments, until=until, guarded=guarded) as process:
+            for child in psutil.Process(process.pid).children():
+                with suppress(psutil.Error):
+                    if "supervisor" in child.cmdline()[-1]:
+                        child.kill()
 
     def cli(self, *arguments, code=0):
         done = self.call([*self.prefix, "filecontract", *arguments], code)
@@ -133,7 +138,7 @@ class Project:
         return {job["rule"]: job[field] for job in self.json("status")["jobs"]}
 
     def scratches(self):
-        return sorted(self.path.rglob(".filecontract-*"))
+        return sorted(filter(Path.is_dir, self.path.rglob(".filecontract-*")))
 
     def quarantined(self, name):
         (path,) = self.path.rglob(f".filecontract-*/.snakemake/quarantine-*/{disguised(name)}")

@@ -21,7 +21,7 @@ from snakemake_filecontract.promotion.recipe import (
 )
 
 _COUNTS_FROM_ONE = ("r", "rmarkdown", "julia", "jupyter_r")
-_scripts: WeakKeyDictionary[Any, dict[str, tuple[str, str]]] = WeakKeyDictionary()
+_scripts: WeakKeyDictionary[Any, dict[str, tuple[Kind, str, str]]] = WeakKeyDictionary()
 
 
 def recipe_of(job: Any, guarded: Collection[str]) -> Recipe:
@@ -78,9 +78,10 @@ def _code(job: Any) -> tuple[Kind, str, str]:
     if key not in known:
         source, language = _source(job)
         first = int(language in _COUNTS_FROM_ONE)
-        known[key] = source, with_placeholders(source, len(job.output), names, first, job.is_run)
-    source, code = known[key]
-    return "script" if source else "opaque", source, code
+        kind: Kind = "bash script" if language == "bash" else "script" if source else "opaque"
+        code = with_placeholders(source, len(job.output), names, first, job.is_run)
+        known[key] = kind, source, code
+    return known[key]
 
 
 def _source(job: Any) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-OUTPUT = r"__OUTPUT\d+__"
+from snakemake_filecontract.promotion.variables import without_variables
 
 _REFERENCE = re.compile(
     r"""
@@ -21,15 +21,12 @@ _REFERENCE = re.compile(
     """,
     re.VERBOSE,
 )
-_COMMENT = re.compile(r"(?m)(?:^|(?<=\s))#(?![^\n]*__OUTPUT)[^\n]*")
-_ALIAS = re.compile(
-    rf"""(?m)(?:^|(?<=[;&\s"']))(?<!export\ )(\w+)(?:[ \t]*(?:=|<-)|(?<=\w)\ in\ )[ \t]*
-    (?:[\w.]*(?:Path|str)\()?"?({OUTPUT}(?:\ {OUTPUT})*)"?\)?[ \t]*(?=$|[;&:])""",
-    re.VERBOSE,
-)
+# In `run:` blocks, the word "output" in a message: code has no other word right after it.
+_KEYWORD = r"(?:if|for|and|or|else|in|is|not|as|return|yield)\b"
+_WORD_AFTER = re.compile(rf" (?!{_KEYWORD})[a-zA-Z]")
 _LIST_METHODS = ("get", "items", "values", "keys")
 
-Kind = Literal["shell", "script", "template", "opaque"]
+Kind = Literal["shell", "bash script", "script", "template", "opaque"]
 
 
 def placeholder(index: int) -> str:
@@ -58,19 +55,7 @@ class Recipe:
     @functools.cached_property
     def text(self) -> str:
         """The code without comments, and with placeholders for variables that hold an output."""
-        text = _COMMENT.sub("", self.code)
-        aliases: dict[str, list[str]] = {}
-        for name, target in _ALIAS.findall(text):
-            aliases.setdefault(name, []).append(target)
-        text = _ALIAS.sub("", text) if aliases else text
-        for name, targets in aliases.items():
-            target = " ".join(targets)
-            text = re.sub(rf"\$\{{{name}\}}|\${name}\b", target, text)
-            # Left in braces, an edit such as ${name%.txt} counts as a use of the path.
-            text = re.sub(rf"\$\{{{name}(?=[%#/:])", f"${{{target}", text)
-            if self.kind != "shell":
-                text = re.sub(rf"\{{{name}(?::q)?\}}|(?<![\w./-]){name}\b", target, text)
-        return text
+        return without_variables(self.code, is_shell=self.kind == "shell")
 
 
 def with_placeholders(
@@ -87,7 +72,8 @@ def with_placeholders(
     """
 
     def replacement(found: re.Match[str]) -> str:
-        if found["bare"] is not None and not bare:
+        is_prose = found[0] == "output" and _WORD_AFTER.match(source, found.end())
+        if found["bare"] is not None and (is_prose or not bare):
             return found[0]
         key = found["key"] or found["attribute"] or ""
         if key in names:

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from snakemake_filecontract.promotion.layout import folders_of, is_inside
-from snakemake_filecontract.promotion.recipe import OUTPUT, Recipe, placeholder
+from snakemake_filecontract.promotion.recipe import Recipe, placeholder
+from snakemake_filecontract.promotion.variables import OUTPUT
 from snakemake_filecontract.promotion.writers import commands
 
 # The start of a shell command, also inside a string of another language.

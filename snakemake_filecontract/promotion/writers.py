@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from snakemake_filecontract.promotion.recipe import OUTPUT, Recipe
+from snakemake_filecontract.promotion.recipe import Recipe
+from snakemake_filecontract.promotion.variables import OUTPUT
 
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
 _SHELL_TOKEN = re.compile(
@@ -52,7 +53,7 @@ def only_writes(recipe: Recipe) -> bool:
     if recipe.kind in ("template", "opaque"):
         return recipe.kind == "template"
     text = _MAKES_ITS_FOLDER.sub("", recipe.text)
-    return _shell_only_writes(text) if recipe.kind == "shell" else _script_only_writes(text)
+    return _script_only_writes(text) if recipe.kind == "script" else _shell_only_writes(text)
 
 
 def commands(text: str) -> Iterator[tuple[list[str], list[str]]]:

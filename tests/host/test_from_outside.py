@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from snakemake_filecontract.promotion.layout import scratch_name
+
 OUTPUTS = ("out/a.txt", "out/folder/x", "more/b.txt")
 
 
@@ -38,29 +40,24 @@ def assert_settles(project):
     assert not project.scratches()
 
 
-@pytest.mark.parametrize(
-    ("call", "fault"),
-    [
-        ("rename,renameat", "signal=KILL:when=2"),
-        ("renameat2", "signal=KILL"),
-        ("renameat2", "error=EINVAL"),
-        ("link,linkat", "error=EPERM"),
-        ("fsync", "signal=KILL:when=9"),
-        ("fsync", "error=EIO:when=7"),
-        ("fsync", "error=ENOSPC:when=12"),
-    ],
-)
-def test_a_fault_injected_by_strace(three, call, fault):
-    # strace counts each thread's calls apart.
+JOURNAL = f"more/{scratch_name('more/b.txt')}/journal"
+FAULTS = {
+    "killed at the rename of a file": ("rename,renameat", "out/a.txt", "signal=KILL"),
+    "killed at the exchange of a folder": ("renameat2", "out/folder", "signal=KILL"),
+    "no exchange": ("renameat2", "out/folder", "error=EINVAL"),
+    "no hard links": ("link,linkat", "out/a.txt", "error=EPERM"),
+    "killed at the sync of the journal": ("fsync", JOURNAL, "signal=KILL"),
+    "no room to sync the journal": ("fsync", JOURNAL, "error=ENOSPC"),
+    "a folder cannot be synced": ("fsync", "out", "error=EIO"),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_injected_by_strace(three, name):
+    call, path, fault = FAULTS[name]
     calls = ",".join(f"?{name}" for name in call.split(","))
-    strace = [
-        "strace",
-        "-f",
-        "-o",
-        three / "calls",
-        f"--trace={calls}",
-        f"--inject={calls}:{fault}",
-    ]
+    strace = ["strace", "-f", "-o", three / "calls", "-P", three / path, f"--trace={calls}"]
+    strace.append(f"--inject={calls}:{fault}")
     command = [*strace, *three.command("-F")]
     done = subprocess.run(command, cwd=three.path, env=three.env, capture_output=True, text=True)
     calls = three.read("calls")
@@ -95,9 +92,7 @@ def test_a_filesystem_that_is_really_full(project, mode):
         head -c 1000000 /dev/zero > value
         if "$@" -F; then exit 1; fi
         test "$(cat small/a)" = good
-        # The candidate in quarantine still fills the disk.
-        if "$@"; then exit 1; fi
-        test "$(cat small/a)" = good
+        head -c 100000 /dev/zero > small/other; rm small/other
         echo new > value
         "$@"
         test "$(ls -A small) $(cat small/a)" = "a new"
@@ -105,4 +100,5 @@ def test_a_filesystem_that_is_really_full(project, mode):
     )
     printed = project.call(["unshare", "-rm", "bash", "script", *project.command()]).stderr
     assert "No space left on device" in printed
+    assert "CANDIDATE_DROPPED" in printed
     assert "Traceback" not in printed

@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 
+import psutil
 import pytest
 from harness import PATIENCE, wait_until
 
@@ -25,8 +26,8 @@ def test_the_next_run_recovers_by_itself(hanging, mode, number):
             assert hanging.read("out/a.txt") == "old"
         os.killpg(process.pid, number)
         process.wait(PATIENCE)
-    if number != signal.SIGKILL:
-        assert hanging.read("out/a.txt") == "old"
+    wait_until(lambda: list(hanging.path.glob("out/*/.snakemake/quarantine-*")))
+    assert hanging.read("out/a.txt") == "old"
     hanging.write("then", "false")
     assert "rerun-incomplete" not in hanging.fail()
     assert hanging.read("out/a.txt") == "old"
@@ -36,12 +37,43 @@ def test_the_next_run_recovers_by_itself(hanging, mode, number):
     assert not hanging.scratches()
 
 
+def test_a_job_that_outlives_a_kill_of_snakemake_alone_is_stopped(hanging):
+    hanging.write("then", "echo $$ > pid; touch started; sleep 100")
+    with hanging.running("--storage-filecontract-mode", "in_place", until="started") as process:
+        job = psutil.Process(int(hanging.read("pid")))
+        process.kill()
+        wait_until(lambda: "rolled back the interrupted job" in process.log.read_text())
+        assert not job.is_running() or job.status() == psutil.STATUS_ZOMBIE
+    assert hanging.read("out/a.txt") == "old"
+
+
+def test_an_interrupted_forced_run_is_named_and_can_be_finished(project):
+    project.snakefile("""
+        rule all:
+            input: "out/a", "out/b", "out/c"
+        rule copy:
+            output: "out/{name}"
+            threads: 2
+            shell: "cat tool > {output}; test ! -e break"
+    """)
+    for name in "abc":
+        os.utime(project.write(f"out/{name}", "v1"), (1e9, 1e9))
+    project.write("tool", "v2")
+    project.write("break")
+    project.fail("-R", "copy")
+    (project / "break").unlink()
+    assert "interrupted before it reached 2 jobs" in project.run()
+    assert "interrupted" not in project.run("--storage-filecontract-finish-forced")
+    assert [project.read(f"out/{name}") for name in "abc"] == ["v2"] * 3
+
+
 def test_status_and_a_dry_run_change_nothing_and_recover_rolls_back(hanging, mode):
     hanging.kill_during()
     shutil.rmtree(hanging / ".snakemake")
     before = hanging.tree()
     assert hanging.jobs("state") == {"make": "interrupted"}
     assert not hanging.is_up_to_date()
+    hanging.run("--summary")
     assert hanging.tree() == before
     (job,) = hanging.json("recover")["jobs"]
     assert (job["rule"], job["placement"], job["recovered"]) == ("make", mode, True)

@@ -8,6 +8,8 @@ from snakemake_filecontract.promotion.layout import Layout
 from snakemake_filecontract.promotion.placement import Placer
 from snakemake_filecontract.promotion.recipe import Recipe, placeholder, with_placeholders
 
+MAIN = "def main(source, out: str = None):\n    "
+
 
 def decide(workdir, kind, code, mode="auto", is_indifferent=False, **facts):
     recipe = Recipe(kind, code, {0: "o/a.txt"}, code, **{"inputs": ["data/in.txt"]} | facts)
@@ -95,6 +97,14 @@ def test_a_sign_outweighs_evidence(code, reason, tmp_path):
             "p = Path(snakemake.output[0])\np.parent.mkdir(exist_ok=True)\np.write_text('')",
             "staged",
         ),
+        ("saveRDS(x, file=snakemake@output[['table']])", "staged"),
+        ("out: str = snakemake.output[0]\np = Path(out)\np.write_text('a')", "staged"),
+        ("for i, o in zip(snakemake.input, snakemake.output):\n  shutil.copy(i, o)", "staged"),
+        (f"{MAIN}open(out, 'w')\nmain(f(1, 2), snakemake.output[0])", "staged"),
+        (f"{MAIN}open(out, 'w')\nmain(out=Path(snakemake.output[0]), source=1)", "staged"),
+        (f"{MAIN}open(out, 'w').write(out)\nmain(1, snakemake.output[0])", "in_place"),
+        (f"{MAIN}tool(source)\nmain(snakemake.output[0], 'b')", "in_place"),
+        (f"{MAIN}tool(out=out)\nmain(1, snakemake.output[0])", "in_place"),
         ("p = Path(snakemake.output[0])\np.write_text(p.parent.name)", "in_place"),
         ("os.symlink(snakemake.input[0], snakemake.output[0])", "in_place"),
         ("tool(prefix=snakemake.output[0].removesuffix('.txt'))", "in_place"),
@@ -106,6 +116,11 @@ def test_a_sign_outweighs_evidence(code, reason, tmp_path):
 def test_scripts_are_read_in_the_same_way(code, placement, tmp_path):
     code = with_placeholders(code, 1, {"table": [0]})
     assert decide(tmp_path, "script", code).placement == placement
+
+
+def test_the_word_output_in_a_message_is_no_path(tmp_path):
+    code = with_placeholders('open(output[0], "w").write("output done")', 1, {}, bare=True)
+    assert decide(tmp_path, "script", code).placement == "staged"
 
 
 def test_mode_staged_overrules_a_sign_unless_staging_cannot_work(tmp_path):
