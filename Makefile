@@ -6,7 +6,7 @@ HOST_TESTS ?= tests/host tests/examples/test_arrivals.py tests/audit/test_trace.
 IN_VENV := PATH="$(abspath $(VENV))/bin:$$PATH"
 
 .PHONY: demo file-contract-audit test test-quick lint benchmarks
-.PHONY: test-crashes test-oldest test-rna-seq test-versions
+.PHONY: test-skipping test-crashes test-oldest test-rna-seq test-versions
 .PHONY: test-filesystems test-nfs test-slurm test-slurm-on-nfs test-software test-users
 
 demo: $(VENV)/.installed
@@ -26,6 +26,9 @@ lint: $(VENV)/.dev
 	$(IN_VENV) ruff format --check .
 	$(IN_VENV) mypy
 	$(IN_VENV) lint-imports --no-cache
+
+test-skipping: $(VENV)/.dev
+	cd tests && $(IN_VENV) python -m lineage.rebuilds 0 39 12
 
 test-crashes: $(VENV)/.dev
 	cd tests && $(IN_VENV) python -m crashes.matrix

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from snakemake_filecontract import __version__
 from snakemake_filecontract.cli import (
+    accept,
     audit,
     check,
     diff,
@@ -20,6 +21,7 @@ from snakemake_filecontract.cli import (
     parity,
     publish,
     recover,
+    restore,
     schema,
     status,
     verify,
@@ -34,7 +36,7 @@ FORMAT_VERSION = 1
 COMMANDS = [
     module.COMMAND
     for module in (
-        *(init, check, status, why, history),
+        *(init, check, status, why, history, restore, accept),
         *(recover, discover, publish, verify, diff, listing),
         *(parity, verify_parity, verify_report, audit, doctor, schema),
     )

@@ -82,6 +82,7 @@ def _with_lineage(job: recovery.Job, tracer: "Tracer") -> Described:
     names = list(map(tracer.store.name, job.record.outputs))
     origin, described = tracer.origin(names[0]), to_json(job)
     at, logs = (origin.job.finished, origin.job.logs) if origin else (None, ())
+    logs = job.record.logs or logs
     reasons = []
     if described["pending"]:
         with suppress(OSError):

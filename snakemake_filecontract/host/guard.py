@@ -13,6 +13,8 @@ from snakemake_filecontract.host.pending import PendingJobs
 from snakemake_filecontract.host.run import GuardedRun
 from snakemake_filecontract.host.scheduling import Scheduling
 from snakemake_filecontract.host.seams import as_workflow_error, workflow_error, wrap
+from snakemake_filecontract.host.skipping import Skipping
+from snakemake_filecontract.host.unfinished import ChangedInputs
 from snakemake_filecontract.promotion import recovery
 from snakemake_filecontract.promotion.job import Options
 from snakemake_filecontract.promotion.layout import Layout
@@ -32,6 +34,7 @@ class Guard:
         self.run: GuardedRun | None = None
         """None unless jobs may run. Without it, the guard changes nothing on disk."""
         self._scheduling: Scheduling | None = None
+        self._changed_inputs: ChangedInputs | None = None
         self._is_executing = False
         wrap(workflow, "_build_dag", self._build_dag)
         wrap(workflow, "execute", self._execute)
@@ -105,6 +108,10 @@ class Guard:
         wrap(dag, "update_needrun", self._after_scan)
         wrap(persistence, "incomplete", self._incomplete)
         wrap(dag, "clean", self._clean)
+        is_by_content = self.choices["rerun"] == "content" and not self.workflow.touch
+        self._changed_inputs = ChangedInputs(dag, self.workdir) if is_by_content else None
+        if self.run and self._changed_inputs:
+            Skipping(self.run, self._changed_inputs, self.every_rule)
         if self.run:
             if dead := locks.lift_locks_of_dead_runs(self.workdir):
                 report.warn(locks.survivors(dead, recovery.known_jobs(self.workdir)))
@@ -123,6 +130,8 @@ class Guard:
         self._wait_for_commits()
         with as_workflow_error():
             finished = self.pending.scan()
+            if self._changed_inputs:
+                self._changed_inputs.scan()
         if self.run and self._scheduling:
             self._scheduling.dag_has_changed()
             for job in finished:  # Their Snakemake was killed before it could drop its marker.

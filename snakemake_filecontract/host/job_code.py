@@ -13,6 +13,7 @@ from typing import Any
 from snakemake import script, wrapper
 from snakemake.shell import shell
 
+from snakemake_filecontract.lineage.helpers import helper_digests, module_digests, named_programs
 from snakemake_filecontract.lineage.redaction import secrets_in
 from snakemake_filecontract.lineage.values import Incomparable, digest, plain
 
@@ -40,12 +41,14 @@ def code_of(job: Any) -> Code:
     source, path, unknowns = b"", None, []
     read: dict[str, Any] = {}
     named: dict[str, Any] = {}
+    helpers: list[str] = []
     try:
         if job.is_shell:
             source = rule.shellcmd.encode(errors="backslashreplace")
             read = named = dict(_template_values(rule.shellcmd, namespace))
         elif job.is_script or job.is_notebook or job.is_wrapper:
             source, path = _script(job)
+            helpers = helper_digests(source, path)
             keys = {found[2] for found in _CONFIG_USE.finditer(source.decode(errors="replace"))}
             named = {f"config[{key}]": config.get(key) for key in sorted(keys - {None})}
             read = {"config": config} if None in keys else named
@@ -55,7 +58,7 @@ def code_of(job: Any) -> Code:
             source, unknowns = str(rule.cwl).encode(), ["what the CWL tool refers to"]
         else:
             source = (getattr(rule, "run_func_src", None) or "").encode(errors="backslashreplace")
-            read = dict(_function_values(rule.run_func))
+            read = dict(_function_values(rule.run_func, (os.getcwd(), str(workflow.basedir))))
         read = plain(read)
         named = {name: digest(plain(value))[:32] for name, value in named.items()}
     except Incomparable as error:
@@ -63,14 +66,15 @@ def code_of(job: Any) -> Code:
     except Exception:  # Snakemake reports a missing script or variable when it runs the job.
         read, named, unknowns = {}, {}, ["the code"]
     environment = {name: os.environ.get(name) for name in sorted(workflow.envvars)}
-    around = shell._process_prefix, shell._process_suffix
+    around = shell._process_prefix, shell._process_suffix, shell.get_executable()
     # A shell command shows these itself. Other code is searched whole, helper functions included.
     text = b"" if job.is_shell else source + ascii(read).encode()
+    programs = named_programs(text.decode(errors="replace"), str(rule.basedir))
     return Code(
         digest=hashlib.sha256(source).hexdigest(),
         script=path,
         variables=named,
-        context=digest((read, environment, around)),
+        context=digest((read, environment, around, helpers, programs)),
         secrets=tuple({*secrets_in([config, read, environment])}),
         reads_threads=b"threads" in text,
         reads_resources=b"resources" in text,
@@ -100,7 +104,7 @@ def _template_values(template: str, namespace: Mapping[str, Any]) -> Iterator[tu
             yield name, formatter.get_field(name, (), namespace)[0]
 
 
-def _function_values(block: Any) -> Iterator[tuple[str, Any]]:
+def _function_values(block: Any, own_folders: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
     """The bytecode of a `run` block and of the Snakefile's functions that it calls, since their
     source lines are not all to be had, and the global variables that these name."""
     waiting, seen = [(block.__code__, block.__globals__)], set()
@@ -126,13 +130,13 @@ def _function_values(block: Any) -> Iterator[tuple[str, Any]]:
                 yield label, (value.__defaults__, value.__kwdefaults__, cells)
                 waiting.append((value.__code__, value.__globals__))
             elif _is_imported(value):
-                yield label, value.__name__
+                yield label, (value.__name__, module_digests(value, own_folders))
             else:
                 yield label, value
 
 
 def _is_imported(value: Any) -> bool:
-    """Modules, and what their files define, belong to the environment."""
+    """A module, or what a module's file defines."""
     if isinstance(value, types.ModuleType):
         return True
     if not isinstance(value, type | types.FunctionType | types.BuiltinFunctionType):

@@ -8,6 +8,7 @@ from snakemake.persistence import RECORD_FORMAT_VERSION
 from snakemake.settings.types import DeploymentMethod
 
 from snakemake_filecontract.host.job_code import Code, code_of
+from snakemake_filecontract.lineage.helpers import named_programs
 from snakemake_filecontract.lineage.record import DeclaredInput, JobSettings, Role, Software
 from snakemake_filecontract.lineage.values import Incomparable, plain
 
@@ -26,7 +27,7 @@ def settings_of(job: Any) -> JobSettings:
     key = rule, ascii((job.wildcards_dict, params)) if varies else ""
     code = _codes.get(key) or _codes.setdefault(key, code_of(job))
     outputs = tuple(map(_text, job.output))
-    inputs = tuple(_input(file) for file in job.input)
+    inputs = declared_inputs(job)
     if not (own := set(outputs)).isdisjoint(declared.path for declared in inputs):
         inputs = tuple(i._replace(role=Role.OWN) if i.path in own else i for i in inputs)
     command = job.shellcmd
@@ -35,6 +36,8 @@ def settings_of(job: Any) -> JobSettings:
             # Each run has a cache of sources of its own.
             command = command.replace(declared.copy, declared.path)
     context = [code.context, job.input._names, job.output._names, job.log._names]
+    if words := command or (params and ascii(params)):
+        context.append(named_programs(words, str(rule.basedir), (*own, *map(_text, job.input))))
     if code.reads_threads:
         context.append(job.threads)
     if code.reads_resources:
@@ -93,6 +96,10 @@ def _params(job: Any) -> tuple[dict[str, Any], tuple[str, ...], list[str]]:
             params[name] = f"[{error}]"
             unknowns.append(f"param {name}, a {error}")
     return params, tuple(names.get(i, str(i)) for i in sorted(_derived[rule])), unknowns
+
+
+def declared_inputs(job: Any) -> tuple[DeclaredInput, ...]:
+    return tuple(_input(file) for file in job.input)
 
 
 def _input(file: Any) -> DeclaredInput:

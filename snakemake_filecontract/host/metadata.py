@@ -10,9 +10,16 @@ from pathlib import Path
 from typing import Any
 
 # Each record is named after its output, in base64, cut into folders that start with @.
-_FOLDER = Path(".snakemake", "metadata")
+FOLDER = Path(".snakemake", "metadata")
 # With --persistence-backend db, unless it is given a URL.
-_DATABASE = Path(".snakemake", "metadata.db")
+DATABASE = Path(".snakemake", "metadata.db")
+
+
+def record_path(workdir: Path, output: str, folder: Path = FOLDER) -> Path:
+    encoded = urlsafe_b64encode(os.fsencode(output)).decode()
+    longest = os.pathconf(workdir / folder, "PC_NAME_MAX") - 1
+    *folders, name = textwrap.wrap(encoded, longest, break_on_hyphens=False)
+    return (workdir / folder).joinpath(*(f"@{part}" for part in folders), name)
 
 
 def recorded_end(workdir: Path, output: str) -> float | None:
@@ -20,20 +27,16 @@ def recorded_end(workdir: Path, output: str) -> float | None:
     query = "SELECT endtime FROM snakemake_metadata WHERE target = ? AND endtime IS NOT NULL"
     times = [float(time) for (time,) in _rows(workdir, query, output)]
     with suppress(OSError, ValueError, KeyError, TypeError):
-        encoded = urlsafe_b64encode(os.fsencode(output)).decode()
-        longest = os.pathconf(workdir / _FOLDER, "PC_NAME_MAX") - 1
-        *folders, name = textwrap.wrap(encoded, longest, break_on_hyphens=False)
-        record = (workdir / _FOLDER).joinpath(*(f"@{part}" for part in folders), name)
-        times.append(float(json.loads(record.read_bytes())["endtime"]))
+        times.append(float(json.loads(record_path(workdir, output).read_bytes())["endtime"]))
     return max(times, default=None)
 
 
 def recorded_rules(workdir: Path) -> dict[str, str]:
     """The rule that last made each output, under either back end."""
     found = _rows(workdir, "SELECT endtime, target, rule FROM snakemake_metadata")
-    for record in (workdir / _FOLDER).rglob("*"):
+    for record in (workdir / FOLDER).rglob("*"):
         with suppress(OSError, ValueError, KeyError, TypeError):
-            encoded = "".join(record.relative_to(workdir / _FOLDER).parts).replace("@", "")
+            encoded = "".join(record.relative_to(workdir / FOLDER).parts).replace("@", "")
             data, output = json.loads(record.read_bytes()), os.fsdecode(urlsafe_b64decode(encoded))
             found.append((data["endtime"], output, data["rule"]))
     found.sort(key=lambda row: row[0] or 0)
@@ -42,7 +45,7 @@ def recorded_rules(workdir: Path) -> dict[str, str]:
 
 def _rows(workdir: Path, query: str, *values: str) -> list[Any]:
     """Of every namespace: each is a place at which this project has been."""
-    address = f"{(workdir / _DATABASE).absolute().as_uri()}?mode=ro"
+    address = f"{(workdir / DATABASE).absolute().as_uri()}?mode=ro"
     try:
         with closing(sqlite3.connect(address, uri=True)) as database:
             return database.execute(query, values).fetchall()

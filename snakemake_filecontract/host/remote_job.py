@@ -22,7 +22,8 @@ class RemoteJob(GuardedJob):
         self._is_reported_successful = True
         with self.failing_the_job():
             self.run.supervisor.require_success(self.number)
-        await postprocess()
+        with self.run.digests.touching(self.paths):
+            await postprocess()
         self._collect()
 
     def _collect(self) -> None:
@@ -64,7 +65,8 @@ class TouchedJob(GuardedJob):
     """`--touch` is the user's word that the outputs are current. They were recovered before."""
 
     async def succeed(self, postprocess: Postprocess) -> None:
-        await postprocess()
+        with self.run.digests.touching(self.paths):
+            await postprocess()
         with self.failing_the_job():
             recovery.forget(self.layout)
         self.run.pending.stop_forcing(self.paths)

@@ -36,6 +36,7 @@ class Report:
     def __init__(self) -> None:
         self._endings: dict[Sequence[str], Ending] = {}
         self._empty_outputs: Counter[str | None] = Counter()
+        self._skipped: Counter[str] = Counter()
 
     def warn(self, findings: Sequence[Finding]) -> None:
         """The warnings of one job. Empty outputs are named for only the first job of a rule."""
@@ -57,6 +58,11 @@ class Report:
         elif not ending.state.has_succeeded:
             logger.error("\n".join(_rollback(ending)))
 
+    def skipped(self, rule: str, outputs: str, is_brought_back: bool) -> None:
+        self._skipped[rule] += 1
+        how = "brought back the kept version" if is_brought_back else "skipped the job"
+        info(f"{how} of {outputs} (rule {rule}): it had the same code, params and inputs")
+
     def close(self) -> None:
         endings = self._endings.values()
         promoted = sum(ending.state.has_succeeded for ending in endings)
@@ -70,6 +76,9 @@ class Report:
         if rebuilt := sum(len(ending.lineage.rebuilt) for ending in endings):
             changed = sum(len(ending.lineage.changed) for ending in endings)
             info(f"{changed:,} of {counted(rebuilt, 'rebuilt output')} changed")
+        if self._skipped:
+            rules = [f"{rule} ({count:,})" for rule, count in self._skipped.items()]
+            info(f"{counted(self._skipped.total(), 'job')} skipped, by rule: {listed(rules, 10)}")
         if self._empty_outputs.total() > len(self._empty_outputs):
             rules = [f"{rule} ({count:,})" for rule, count in self._empty_outputs.items()]
             info(f"empty outputs were promoted, by rule: {listed(rules, 10)}")

@@ -10,6 +10,8 @@ from snakemake_filecontract.host.commits import Commits
 from snakemake_filecontract.host.markers import Markers
 from snakemake_filecontract.host.pending import PendingJobs
 from snakemake_filecontract.host.report import Report
+from snakemake_filecontract.lineage.digests import Digests
+from snakemake_filecontract.lineage.store import Store
 from snakemake_filecontract.promotion.job import Options
 from snakemake_filecontract.promotion.lifecycle import Ending
 from snakemake_filecontract.promotion.record import State
@@ -24,6 +26,7 @@ class GuardedRun:
         self.options = options
         self.pending = pending
         self.report = Report()
+        self.digests = Digests(Store(workdir))
         self.markers = Markers(workflow)
         self.commits = Commits(self.commit)
         self.numbers = itertools.count()

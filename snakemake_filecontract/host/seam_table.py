@@ -15,6 +15,9 @@ OWNERS = {
     "rule": "rules:Rule",
     "output": "io:_IOFile io:OutputFiles iocontainers:OutputFiles",
     "persistence": "persistence.file:FilePersistence persistence:Persistence",
+    "backend": "persistence.db:DbPersistence",
+    "persistence_module": "persistence:",
+    "common": "common:",
     "scheduler": "scheduling.job_scheduler:JobScheduler scheduler:JobScheduler",
     "executor": "executors.local:Executor",
     "factory": "spawn_jobs:SpawnedJobArgsFactory",
@@ -56,6 +59,8 @@ WRAPS = (
     Wrap("dag", "register_running", "self jobs", "submitted"),
     Wrap("persistence", "started", "self job", "submitted"),
     Wrap("persistence", "_get_recorded_starttime?", "self key", "submitted"),
+    Wrap("dag", "stats", "self", "skip"),
+    Wrap("scheduler", "job_selector", "self jobs", "skip"),
     Wrap("job", "remove_existing_output", "async self", "begin"),
     Wrap("executor", "job_args_and_prepare", "self job", "begin"),
     Wrap("executor", "format_job_exec", "self job", "begin"),
@@ -83,18 +88,20 @@ WRAPS = (
 )
 
 READS = {
-    "workflow": """config_settings configfiles dag dag_settings default_target deployment_settings
-        dryrun envvars exec_mode execution_settings executor_plugin get_cache_mode? iocache
-        is_main_process linemaps local_exec main_snakefile modifier_stack persistence
-        remote_execution_settings rules scheduler sourcecache spawned_job_args_factory touch
-        workflow_settings""",
-    "dag": """bfs dependencies finished forcefiles forcerules get_job_group is_draft_notebook_job
-        is_edit_notebook_job jobs needrun needrun_jobs toposorted unshadow_output workflow""",
-    "job": """benchmark conda_env container_img dag env_modules format_wildcards input
-        is_checkpoint is_cwl is_group is_norun is_notebook is_run is_script is_service is_shadow
-        is_shell is_template_engine is_wrapper log output params resources rule shadow_dir
-        shadowed_path shellcmd temp_output threads wildcards wildcards_dict""",
-    "unit": "is_group is_local jobs",
+    "workflow": """async_run? basedir config_settings configfiles dag dag_settings default_target
+        deployment_settings dryrun envvars exec_mode execution_settings executor_plugin
+        get_cache_mode? global_resources iocache is_main_process linemaps local_exec main_snakefile
+        modifier_stack persistence remote_execution_settings rules scheduler sourcecache
+        spawned_job_args_factory touch workflow_settings""",
+    "dag": """_group _ready_jobs _running bfs checkpoint_jobs dependencies depending finish finished
+        forcefiles forcerules get_job_group group_job_factory is_draft_notebook_job
+        is_edit_notebook_job jobs needrun needrun_jobs queue_input_jobs targetjobs toposorted
+        unshadow_output update_ready workflow""",
+    "job": """_params _resources benchmark conda_env container_img dag env_modules format_wildcards
+        input is_checkpoint is_cwl is_group is_norun is_notebook is_run is_script is_service
+        is_shadow is_shell is_template_engine is_wrapper log output params products resources rule
+        shadow_dir shadowed_path shellcmd temp_output threads wildcards wildcards_dict""",
+    "unit": "finalize groupid is_group is_local jobs",
     "rule": """_is_deriving_function basedir cache? cwl input lineno name notebook output params
         products run_func run_func_src? script shellcmd snakefile template_engine workflow
         wrapper""",
@@ -102,7 +109,10 @@ READS = {
         storage_object""",
     "persistence": """_code _incomplete_path? _input _lockfile? _params _software_stack_hash
         code_changed input_changed metadata params_changed""",
-    "scheduler": "_executor _local_executor",
+    "backend": "_read_locks? _read_record? _unmark_incomplete? _write_record?",
+    "persistence_module": "MetadataRecord? RECORD_FORMAT_VERSION",
+    "common": "async_run?",
+    "scheduler": "_executor _local_executor _open_jobs finished_jobs running",
     "executor": "pool spawn_job",
     "factory": "workflow",
     "iocache": "deactivate",
@@ -110,7 +120,7 @@ READS = {
     "environment": "address content content_hash dir file name",
     "image": "path url",
     "checkpoint": "get rule",
-    "shell": "_process_prefix _process_suffix",
+    "shell": "_process_prefix _process_suffix get_executable",
     "local": "Executor",
     "script": "get_source",
     "wrapper": "get_script",
@@ -121,6 +131,6 @@ READS = {
     "deployment_settings": "deployment_method",
     "execution_settings": "keep_incomplete keep_metadata latency_wait",
     "remote_execution_settings": "immediate_submit",
-    "storage_settings": "default_storage_provider shared_fs_usage",
-    "workflow_settings": "cache wrapper_prefix",
+    "storage_settings": "default_storage_provider notemp shared_fs_usage",
+    "workflow_settings": "cache persistence_backend_db_url? wrapper_prefix",
 }

@@ -39,8 +39,6 @@ def earlier_outputs(tracer: Tracer, name: str, sha256: str | None) -> Earlier:
             output = Output(output.path, Content(), output.is_temporary, event=Event.FOUND)
         elif own and own.event is Event.EDITED:
             output = output._replace(event=Event.EDITED, link=None, members=None)
-        else:
-            output = output._replace(event=Event.RESTORED)
         outputs.append(output._replace(content=own.content) if own else output)
         if own and output.link:
             _verify_link(tracer, own, output.link, job)

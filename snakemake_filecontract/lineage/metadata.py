@@ -14,6 +14,7 @@ from snakemake_filecontract.lineage.values import digest
 UNKNOWN = "<not kept by filecontract>"
 """It equals no setting, so Snakemake makes the job again."""
 _LONGEST_PARAM = 2000
+_METADATA_VERSION = 6
 
 
 def concealed(settings: JobSettings, method: Method) -> dict[str, Any]:
@@ -40,6 +41,13 @@ def concealed(settings: JobSettings, method: Method) -> dict[str, Any]:
         "params": list(map(hidden, settings.metadata["params"])),
         "input": list(map(hidden, inputs)),
     }
+
+
+def unknown(present: Mapping[str, Any]) -> dict[str, Any]:
+    """For an output whose job is not known. Snakemake compares no field of an older version."""
+    version = max(present.get("record_format_version") or 0, _METADATA_VERSION)
+    fields = {"record_format_version": version, "code": UNKNOWN, "input": [UNKNOWN]}
+    return {**present, **fields, "input_checksums": {}}
 
 
 def revealed(

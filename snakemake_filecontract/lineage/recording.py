@@ -48,6 +48,11 @@ class Committed:
     error: str | None = None
     """Why the record could not be stored. The outputs are good all the same."""
 
+    def compare(self, old: Version, new: Version) -> None:
+        if old.content.sha256 and new.content.sha256:
+            self.rebuilt.append(new.path)
+            self.changed.extend([new.path] if old.content.sha256 != new.content.sha256 else [])
+
 
 class Recorder:
     """One for each process, and safe to share between threads. No method raises for a record that
@@ -61,6 +66,8 @@ class Recorder:
         self._keeper = versions.Keeper(workdir, contract.history_bytes)
         self._host, self._user = os.uname().nodename, _user()
         self._just_hashed: set[str] = set()
+        self.keeps_all = False
+        """Keep what is replaced, whatever the contract and the budget say."""
 
     def start(self, settings: JobSettings) -> Started:
         observed = list(inputs.observe(settings, self.digests, self._defer))
@@ -113,9 +120,7 @@ class Recorder:
         self._just_hashed.add(record.id)
         return record
 
-    def commit(
-        self, record: JobRecord, previous: Mapping[str, Path], event: Event = Event.MADE
-    ) -> Committed:
+    def commit(self, record: JobRecord, previous: Mapping[str, Path]) -> Committed:
         """Store a record whose outputs are in place, and keep what they replaced.
 
         It may be interrupted anywhere, and called again by another process.
@@ -126,16 +131,25 @@ class Recorder:
         record = replace(record, outputs=tuple(self._in_place(o, is_fresh) for o in record.outputs))
         try:
             try:
-                return self._commit(record, previous, event)
+                return self._commit(record, previous)
             except OSError as error:
                 is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
                 if not is_full or not versions.free(self.store.workdir):
                     raise
-                return self._commit(record, {}, event)
+                return self._commit(record, {})
         except OSError as error:
             return Committed(error=str(error))
         except Refusal as refusal:
             return Committed(error=refusal.findings[0].found)
+
+    def compared(self, outputs: Sequence[str]) -> Committed:
+        """What `commit` gave in the process that has just made these outputs."""
+        committed = Committed()
+        with suppress(Refusal):
+            for found in (self.store.read(self.store.name(o)).versions for o in outputs):
+                if len(found) > 1:
+                    committed.compare(*found[-2:])
+        return committed
 
     def _in_place(self, output: Output, is_fresh: bool) -> Output:
         """Add the signature, and whatever digest the checks did not give."""
@@ -161,35 +175,33 @@ class Recorder:
                 self.digests.remember(f"{name}/{member}", content)
         return output._replace(content=Content(sha256, listing.size, listing.signature))
 
-    def _commit(self, record: JobRecord, previous: Mapping[str, Path], event: Event) -> Committed:
+    def _commit(self, record: JobRecord, previous: Mapping[str, Path]) -> Committed:
         committed, replaced, expired = Committed(), {}, []
-        # `restore` never loses what it replaces. That takes no more room than it did before.
-        now, is_undoing = round(time.time(), 3), any(output.event for output in record.outputs)
+        now = round(time.time(), 3)
         for output in record.outputs:
             name, log = output.path, self.store.read(output.path)
             home = record.outputs[0].path
-            new = Version(name, Event(output.event or event), now, output.content, record.id, home)
+            event = Event(output.event or Event.MADE)
+            new = Version(name, event, now, output.content, record.id, home)
             if new.event is Event.FOUND:
                 new = new._replace(job=None, home=None)
             is_stored = _is_stored(new, log.latest)
             earlier = log.versions[: -1 if is_stored else None]
-            old = self._replaced(name, log, earlier, previous.get(name), is_undoing)
+            old = self._replaced(name, log, earlier, previous.get(name))
             if not is_stored:
                 self._append(record, new, log, old if old and old not in earlier else None)
             if old is None:
                 continue
-            keep = max(self._contract.terms(name, record.method.rule).keep, is_undoing)
+            keep = max(self._contract.terms(name, record.method.rule).keep, self.keeps_all)
             is_same = old.content.sha256 is not None and old.content.sha256 == new.content.sha256
-            if old.content.sha256 and new.content.sha256:
-                committed.rebuilt.append(name)
-                committed.changed.extend([] if is_same else [name])
+            committed.compare(old, new)
             if keep and not is_same and name in previous and os.path.lexists(previous[name]):
                 replaced[old] = previous[name]
             expired += self._expired([*earlier, old], new, keep)
             if len(log.versions) > 2 * (remembered := max(REMEMBERED_VERSIONS, keep + 1)):
                 self._shorten(name, log, remembered)
         self._keeper.discard(expired)
-        self._keeper.keep(replaced, whatever_size=is_undoing)
+        self._keeper.keep(replaced, whatever_size=self.keeps_all)
         return committed
 
     def _append(self, record: JobRecord, new: Version, log: Log, found: Version | None) -> None:
@@ -204,7 +216,7 @@ class Recorder:
         log.versions += added
 
     def _replaced(
-        self, name: str, log: Log, earlier: list[Version], path: Path | None, is_undoing: bool
+        self, name: str, log: Log, earlier: list[Version], path: Path | None
     ) -> Version | None:
         """The version that lies at `path`: the last recorded one, unless it has other bytes."""
         last = earlier[-1] if earlier else None
@@ -219,7 +231,7 @@ class Recorder:
             is_untouched = any(signature.startswith(times) for signature in signatures)
             if is_untouched or last.content.sha256 is None:
                 return last
-        if is_undoing or listing.size <= max(SMALL, 0 if self._defer else self._keeper.budget):
+        if self.keeps_all or listing.size <= max(SMALL, 0 if self._defer else self._keeper.budget):
             content = hash_anew(str(path))
         elif last and listing.size == last.content.size:
             return last

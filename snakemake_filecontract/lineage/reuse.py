@@ -15,6 +15,7 @@ from snakemake_filecontract.lineage import inputs, versions
 from snakemake_filecontract.lineage.digests import Digests, hash_anew
 from snakemake_filecontract.lineage.methods import Methods
 from snakemake_filecontract.lineage.record import (
+    Content,
     Event,
     Input,
     JobRecord,
@@ -22,7 +23,7 @@ from snakemake_filecontract.lineage.record import (
     Role,
     Version,
 )
-from snakemake_filecontract.lineage.store import Log
+from snakemake_filecontract.lineage.store import Log, Store
 from snakemake_filecontract.lineage.tracing import Tracer
 
 
@@ -30,7 +31,11 @@ from snakemake_filecontract.lineage.tracing import Tracer
 class Reuse:
     record: JobRecord
     sources: Mapping[str, Path]
-    """Where each output lies, if any must be brought back. Empty if all are in place."""
+    """Where each output lies, but for the temp() files that are gone."""
+    assumed: Mapping[str, Content]
+    """What the job stands for at each path where something else lies now, or nothing."""
+    is_in_place: bool
+    """Otherwise this version must be brought back."""
 
 
 def reusable(
@@ -40,13 +45,14 @@ def reusable(
     *,
     is_pending: bool = False,
     may_go_back: bool = True,
-    unneeded: Collection[str] = (),
+    gone: Collection[str] = (),
+    assumed: Mapping[str, Content] | None = None,
 ) -> Reuse | None:
     """Ask when the job's inputs are ready.
 
     `is_pending` says that an attempt has not succeeded since the latest record. Without
     `may_go_back`, nothing may have run since a record: the job leaves more than its outputs.
-    `unneeded` are temp() outputs that nothing asks for, and that may stay deleted.
+    `gone` are temp() outputs that may stay deleted. `assumed` is as in `Reuse`, for its inputs.
     """
     store, identity = digests.store, methods.of(settings).identity
     roles = {declared.role for declared in settings.inputs}
@@ -67,6 +73,7 @@ def reusable(
             continue
         if now is None:
             now = [observed.input for observed in inputs.observe(settings, digests, defer=True)]
+            now = [i._replace(content=(assumed or {}).get(i.path, i.content)) for i in now]
         if not _has_same_inputs(record, now, digests):
             continue
         # Only the newest match counts: whoever has deleted its outputs wants a fresh run.
@@ -83,14 +90,23 @@ def reusable(
             return None
         if {output.path for output in record.outputs} != set(map(store.name, settings.outputs)):
             return None
-        sources = _sources(record, digests, set(map(store.name, unneeded)))
-        if not sources:
-            return None
-        if any(path != Path(store.absolute(name)) for name, path in sources.items()):
-            return Reuse(record, sources)
-        # If other settings gave the same bytes, these cannot be all that the job does.
-        return Reuse(record, {}) if is_latest else None
+        sources = _sources(record, digests, set(map(store.name, gone)))
+        return None if sources is None else _reuse(record, records[0], sources, store)
     return None
+
+
+def _reuse(
+    record: JobRecord, latest: JobRecord | None, sources: dict[str, Path], store: Store
+) -> Reuse | None:
+    in_place = {name for name, path in sources.items() if path == Path(store.absolute(name))}
+    assumed = {o.path: o.content for o in record.outputs if o.path not in in_place}
+    has_kept = len(in_place) < len(sources)
+    if record is not latest and not has_kept:
+        since = {output.path: output.content.sha256 for output in latest.outputs} if latest else {}
+        # If other settings gave the same bytes, these cannot be all that the job does.
+        if all(since.get(name) in (None, content.sha256) for name, content in assumed.items()):
+            return None
+    return Reuse(record, sources, assumed, record is latest and not has_kept)
 
 
 def _records(log: Log, digests: Digests) -> Iterator[JobRecord | None]:
@@ -110,12 +126,12 @@ def _has_same_inputs(record: JobRecord, now: list[Input], digests: Digests) -> b
     )
 
 
-def _sources(record: JobRecord, digests: Digests, unneeded: set[str]) -> dict[str, Path] | None:
+def _sources(record: JobRecord, digests: Digests, gone: set[str]) -> dict[str, Path] | None:
     """None unless each output is either in place or kept, with the recorded bytes."""
     sources = {}
     for name, content, _, link, *_ in record.outputs:
         path = digests.store.absolute(name)
-        if name in unneeded and not os.path.lexists(path):
+        if name in gone:
             continue
         is_same_link = link == (os.readlink(path) if os.path.islink(path) else None)
         if is_same_link and digests.is_same(name, content, digests.content(name, defer=True)):

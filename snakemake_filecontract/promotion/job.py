@@ -20,6 +20,8 @@ class Output:
     is_directory: bool = False
     is_touched: bool = False
     is_updated: bool = False
+    is_placeholder: bool = False
+    """It only displaces what is at its path, and is not checked."""
     ensures_non_empty: bool = False
     checksum: tuple[str, str] | None = None
     """From `ensure()`: the algorithm, and the digest that it must give."""

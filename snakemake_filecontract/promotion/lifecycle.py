@@ -14,7 +14,6 @@ from pathlib import Path
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error, refuses
-from snakemake_filecontract.lineage.record import Event as LineageEvent
 from snakemake_filecontract.lineage.record import JobRecord
 from snakemake_filecontract.lineage.recording import Committed, Started
 from snakemake_filecontract.promotion import by_hand, quarantine, recovery, search, submission
@@ -108,7 +107,7 @@ class Attempt:
         self._transaction: Transaction | None = None
         self._placer: Placer | None = None
         self._started: Started | None = None
-        self._warnings: list[Finding] = []
+        self.warnings: list[Finding] = []
         self._changed_inputs: list[str] = []
         self._lock = threading.RLock()
 
@@ -135,7 +134,8 @@ class Attempt:
         with self._on(Event.COLLECT):
             record = submission.collect(self.run, self.layout)
         state, findings = (record.state, record.findings) if record else (State.PROMOTED, ())
-        return Ending(self.job.rule, self.layout.outputs, state, findings)
+        compared = self.run.recorder.compared(self.layout.outputs if record else ())
+        return Ending(self.job.rule, self.layout.outputs, state, findings, lineage=compared)
 
     def start(self, keep_quarantine: bool = False) -> Stage:
         run, job = self.run, self.job
@@ -166,6 +166,8 @@ class Attempt:
             placer.links if placer else (),
             mirrors=self.layout.mirrors() if is_mirrored else {},
             keep_incomplete=self.run.options.keep_incomplete,
+            logs=self.job.settings.logs if self.job.settings else (),
+            lineage=None if placer or not self.lineage else self.lineage.to_json(),
         )
         for name in (output.path for output in self.job.outputs if output.is_updated):
             is_resumed = resume and transaction.take_from_quarantine(resume, name)
@@ -203,9 +205,11 @@ class Attempt:
                 placer.learn_staged(transaction)
             elif placer:
                 placer.learn_in_place(verdict.readers.values())
-            self._warnings = [*([misplaced.finding] if misplaced else []), *verdict.findings]
-            self._warnings += [_input_changed(name, self.job) for name in self._changed_inputs[:5]]
-        return self._warnings
+            if placer and placer.has_sidecars and self.lineage:
+                self.lineage = replace(self.lineage, has_sidecars=True)
+            self.warnings = [*([misplaced.finding] if misplaced else []), *verdict.findings]
+            self.warnings += [_input_changed(name, self.job) for name in self._changed_inputs[:5]]
+        return self.warnings
 
     def _misplaced_files(self) -> Misplacement | None:
         transaction, placer = self.transaction, self._placer
@@ -254,19 +258,19 @@ class Attempt:
                 raise Refusal(_taken_over(self.layout.outputs[0], self.job.rule))
             self.transaction.promote()
 
-    def commit(self, synced: set[Path], event: LineageEvent = LineageEvent.MADE) -> Ending:
+    def commit(self, synced: set[Path]) -> Ending:
         """`synced` holds the folders that were synced since `promote`, and gains this job's."""
         with self._on(Event.COMMIT):
             state = State.OUTDATED if self._changed_inputs else State.PROMOTED
             lineage = self.lineage and self.lineage.to_json()
             transaction = self.transaction
-            transaction.commit(synced, state=state, findings=tuple(self._warnings), lineage=lineage)
+            transaction.commit(synced, state=state, findings=tuple(self.warnings), lineage=lineage)
         committed = Committed()
         # The new outputs stand, whatever happens now. The next run clears what is left.
         with closing(transaction), suppress(OSError):
             if self.lineage:
                 previous = recovery.previous_outputs(transaction.moves)
-                committed = self.run.recorder.commit(self.lineage, previous, event)
+                committed = self.run.recorder.commit(self.lineage, previous)
             if transaction.record.submission == "watched" or state is State.OUTDATED:
                 transaction.journal.empty_scratches()
             else:
@@ -319,7 +323,9 @@ class Attempt:
                     findings = findings or [misplaced.finding]
                 self._restore_paths_in_logs()
             # With it, `filecontract accept` can still promote the candidates.
-            lineage = self.lineage.to_json() if self.lineage and state is State.REFUSED else None
+            if not self.lineage and state is State.FAILED:
+                self._record_lineage(Verdict())
+            lineage = self.lineage.to_json() if self.lineage else None
             transaction.record = replace(transaction.record, lineage=lineage)
             transaction.roll_back(state, findings)
             return transaction.record

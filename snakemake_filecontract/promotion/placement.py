@@ -52,6 +52,7 @@ class Placer:
         self._run, self._rule, self._recipe, self._layout = run, job.rule, recipe, layout
         self._before: dict[str, tuple[int, int, int]] = {}
         self.links: list[tuple[str, str]] = []
+        self.has_sidecars = False
         self.decision = self._decide()
         if self.decision.has_program:
             self._look_around()
@@ -132,7 +133,7 @@ class Placer:
             return
         after = self._neighbours().undeclared()
         changed = min((path for path, _ in after.items() ^ self._before.items()), default=None)
-        reason = self._trace_in_place(readers)
+        reason, self.has_sidecars = self._trace_in_place(readers), bool(changed)
         if reason := reason or (changed and f"{changed}, beside its output, changed while it ran"):
             self._cares(reason)
         elif any(has_content(self._layout.final(name)) for name in self._layout.roots):
@@ -158,6 +159,7 @@ class Placer:
         changed = [
             entry.path for entry in beside if self._layout.normal(entry.path) not in own_logs
         ]
+        self.has_sidecars = bool(changed)
         if not self.decision.is_automatic:
             return
         if changed and self.decision.has_program:

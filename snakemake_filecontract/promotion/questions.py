@@ -5,6 +5,14 @@ from pathlib import Path
 
 from snakemake_filecontract.lineage.tracing import Tracer
 from snakemake_filecontract.promotion import recovery
+from snakemake_filecontract.promotion.pending import Scratches
+from snakemake_filecontract.promotion.record import State
+
+
+def may_still_run(workdir: Path, output: str) -> bool:
+    """Whether an earlier run's job, on a cluster or in its queue, may yet replace an output."""
+    found = Scratches(workdir).job_of(output)
+    return found is None or found.state in (State.PENDING, State.RUNNING) or found.is_abandoned
 
 
 def tracer_of(workdir: Path) -> Tracer:

@@ -87,6 +87,7 @@ class Record:
     mirrors: dict[str, str] = field(default_factory=dict)
     copies: dict[str, str | None] = field(default_factory=dict)
     """The old indexes that a staged job was shown as copies, each with its fingerprint."""
+    logs: tuple[str, ...] = ()
     keep_incomplete: bool = False
     """The next attempt goes on with this one's `update()` outputs."""
     lineage: dict[str, Any] | None = None
@@ -139,6 +140,7 @@ class Record:
                 findings=tuple(map(Finding.from_json, data["findings"])),
                 mirrors=data.get("mirrors", {}),
                 copies=data.get("copies", {}),
+                logs=tuple(data.get("logs", ())),
                 keep_incomplete=data.get("keep_incomplete", False),
                 lineage=data.get("lineage"),
             )

@@ -1,12 +1,13 @@
 """Promoting files that no running job writes: stored by hand, accepted, or restored."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.findings import Refusal
-from snakemake_filecontract.lineage.record import Event, JobRecord
+from snakemake_filecontract.lineage.record import JobRecord
 from snakemake_filecontract.promotion.job import Job, Options, Output, Run
 from snakemake_filecontract.promotion.layout import Layout
 from snakemake_filecontract.promotion.lifecycle import Attempt, Ending
@@ -20,25 +21,27 @@ def promote_files(
     outputs: Sequence[Output],
     supply: Callable[[Transaction], None],
     lineage: JobRecord | None = None,
-    event: Event = Event.MADE,
+    before_promotion: Callable[[], None] = lambda: None,
     before_commit: Callable[[], None] = lambda: None,
+    state_if_stopped: State = State.FAILED,
 ) -> Ending:
     """`supply` puts a file at each `transaction.candidate(output)`. Raises Refusal."""
     wildcards = lineage.method.wildcards if lineage else {}
     attempt = Attempt(run, Job(rule, tuple(outputs), wildcards))
     attempt.lineage = lineage
     try:
-        attempt.start(keep_quarantine=True)
+        stage = attempt.start(keep_quarantine=True)
         supply(attempt.transaction)
         attempt.check()
+        before_promotion()
         attempt.promote()
         before_commit()
-        return attempt.commit(set(), event)
+        return replace(attempt.commit(set()), findings=[*stage.warnings, *attempt.warnings])
     except Refusal as refusal:
         attempt.fail(State.REFUSED, refusal.findings)
         raise
     except BaseException:
-        attempt.fail(State.FAILED)
+        attempt.fail(state_if_stopped)
         raise
     finally:
         run.ledger.close(compact=False)

@@ -35,7 +35,9 @@ class Verdict:
 def check_outputs(
     run: Run, job: Job, transaction: Transaction, search: Search | None, decodes: bool
 ) -> Verdict:
-    verdict, hashes = Verdict(), not run.options.defer_hashing
+    verdict, hashes = Verdict(), bool(job.settings) and not run.options.defer_hashing
+    if run.options.checks == "skip":
+        return verdict
 
     def watch(file: Candidate) -> Reader | None:
         if hashes or search:
@@ -47,7 +49,7 @@ def check_outputs(
     siblings = {os.path.normpath(name): path for name, path in paths.items()}
     empty: list[tuple[Output, Terms]] = []
     checked: list[Finding] = []
-    for output in job.outputs:
+    for output in (output for output in job.outputs if not output.is_placeholder):
         name, status = output.path, statuses.get(output.path)
         previous = transaction.previous(name) if run.contract.entries else None
         candidate = Candidate(
@@ -69,21 +71,14 @@ def check_outputs(
             empty.append((output, terms))
         # Whether a file may be empty is decided below, for the job as a whole.
         terms = replace(terms, allow_empty=is_empty or terms.allow_empty is not False)
-        if run.options.checks == "skip":
-            terms = Terms(default_checks=False)
-        checked += validate(candidate, _contract(run), terms, watch)
-    if run.options.checks != "skip":
-        checked += _empty_outputs(empty, len(empty) == len(job.outputs), transaction)
+        checked += validate(candidate, run.contract, terms, watch)
+    checked += _empty_outputs(empty, len(empty) == len(job.outputs), transaction)
     if run.options.checks == "warn":
         checked = [replace(f, severity="warning") if f.refuses else f for f in checked]
     verdict.findings = [replace(f, rule=job.rule) for f in (*verdict.findings, *checked)]
     if search and transaction.record.mirrors:
         _search_beside(transaction, verdict, search)
     return verdict
-
-
-def _contract(run: Run) -> Contract:
-    return Contract() if run.options.checks == "skip" else run.contract
 
 
 def _search_beside(transaction: Transaction, verdict: Verdict, search: Search) -> None:

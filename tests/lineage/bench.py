@@ -32,7 +32,7 @@ class Bench:
         return self.run(job(contents, inputs, **settings), contents)
 
     def run(self, settings, contents):
-        """`contents` has text for each output, or a dict of them for a folder."""
+        """`contents` has text for each output, a dict of them for a folder, or what makes it."""
         recorder = self.recorder()
         started = recorder.start(settings)
         with tempfile.TemporaryDirectory(dir=self.path.parent) as scratch:
@@ -45,6 +45,10 @@ class Bench:
             if os.path.lexists(self.path / output):
                 previous[output] = scratch / str(index)
                 durable.rename(self.path / output, previous[output])
+            if callable(content):
+                (self.path / output).parent.mkdir(exist_ok=True)
+                content(self.path / output)
+                continue
             for name, text in content.items() if isinstance(content, dict) else [("", content)]:
                 self.write(os.path.join(output, name), text)
         return previous
@@ -54,4 +58,6 @@ class Bench:
 
     def kept(self):
         folder = self.path / versions.FOLDER
-        return sorted(path.read_text() for path in folder.rglob("*") if path.is_file())
+        return sorted(
+            path.read_text() for path in folder.rglob("*") if path.is_file() and path.name[0] != "."
+        )

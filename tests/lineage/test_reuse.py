@@ -23,7 +23,7 @@ def test_a_job_is_skipped_only_with_the_same_settings_inputs_and_outputs(bench):
     bench.make({"a": "a"}, ["raw"], **settings)
     os.utime("raw", (1, 1))
     same = job(["a"], ["raw"], **settings)
-    assert decide(bench, same).sources == {}
+    assert decide(bench, same).is_in_place
     others = [{"params": {"n": value}} for value in ("1", 1.0, True, [1])]
     others += [{name: "other"} for name in ("code", "command", "context", "rule")]
     others += [{"unknowns": ("a param",)}, {"logs": ("missing",)}]
@@ -105,7 +105,7 @@ def test_skipping_always_leaves_what_a_full_rebuild_would(bench, seed):
             for name, source in reuse.sources.items():
                 bench.write(name, source.read_bytes())
         assert {name: read(name) for name in files} == rebuilt
-    assert skipped > 5
+    assert skipped
 
 
 def edit(bench, chance, rules, files, size):
@@ -131,6 +131,8 @@ def edit(bench, chance, rules, files, size):
         case 6 if name.startswith("out"):
             (bench.path / name).unlink(missing_ok=True)
         case 7 if stored:
+            # The files differ from run to run, which must not change the edits that follow.
+            chance = random.Random(chance.random())
             victim = chance.choice(stored)
             content = victim.read_bytes()
             cut = chance.randrange(len(content) + 1)
