@@ -42,7 +42,7 @@ def assert_settles(project):
 
 JOURNAL = f"more/{scratch_name('more/b.txt')}/journal"
 FAULTS = {
-    "killed at the rename of a file": ("rename,renameat", "out/a.txt", "signal=KILL"),
+    "killed as the old file is set aside": ("rename,renameat", "out/a.txt", "signal=KILL"),
     "killed at the exchange of a folder": ("renameat2", "out/folder", "signal=KILL"),
     "no exchange": ("renameat2", "out/folder", "error=EINVAL"),
     "no hard links": ("link,linkat", "out/a.txt", "error=EPERM"),
@@ -58,7 +58,8 @@ def test_a_fault_injected_by_strace(three, name):
     calls = ",".join(f"?{name}" for name in call.split(","))
     strace = ["strace", "-f", "-o", three / "calls", "-P", three / path, f"--trace={calls}"]
     strace.append(f"--inject={calls}:{fault}")
-    command = [*strace, *three.command("-F")]
+    mode = "in_place" if "aside" in name else "staged"
+    command = [*strace, *three.command("-F", "--storage-filecontract-mode", mode)]
     done = subprocess.run(command, cwd=three.path, env=three.env, capture_output=True, text=True)
     calls = three.read("calls")
     assert "(INJECTED)" in calls or "killed by SIGKILL" in calls, done.stderr

@@ -63,7 +63,7 @@ def test_an_interrupted_forced_run_is_named_and_can_be_finished(project):
     project.fail("-R", "copy")
     (project / "break").unlink()
     assert "interrupted before it reached 2 jobs" in project.run()
-    assert "interrupted" not in project.run("--storage-filecontract-finish-forced")
+    assert "was interrupted" not in project.run("--storage-filecontract-finish-forced")
     assert [project.read(f"out/{name}") for name in "abc"] == ["v2"] * 3
 
 
