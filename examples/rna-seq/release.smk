@@ -1,6 +1,6 @@
 """The same workflow and the same sheets, with the module added: from reads to a verified release.
 
-    snakemake --cores 2 --storage-provider filecontract --snakefile release.smk fc_verify
+    snakemake --cores 2 --storage-provider filecontract --snakefile release.smk
 """
 
 import snakemake_filecontract as fc
@@ -20,3 +20,8 @@ module filecontract:
 
 
 use rule * from filecontract as fc_*
+
+
+rule release:
+    input:
+        rules.fc_verify.output,

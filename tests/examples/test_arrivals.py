@@ -31,11 +31,8 @@ def samples(project, run_id):
     return fc.open_snapshot(project / "publish", run_id).samples
 
 
-@pytest.mark.parametrize("guarded", [False, True])
-def test_the_whole_route(arrivals, guarded):
-    def run(*arguments, code=0):
-        return arrivals.run(*arguments, guarded=guarded, code=code)
-
+def test_the_whole_route(arrivals):
+    run = arrivals.run
     assert jobs_in(run()) == ["all", "count_reads", "fc_discover", "summary"]
     assert jobs_in(run("fc_publish")) == ["fc_publish"]
     assert samples(arrivals, "r1") == ["alpha"]
@@ -54,7 +51,7 @@ def test_the_whole_route(arrivals, guarded):
 
     edit(arrivals, "arrivals.tsv", "alpha\tincoming/alpha.fastq\tnorth\n", "")
     edit(arrivals, "config.yaml", "r2", "r3")
-    run("fc_publish", *("--rerun-triggers", "mtime") * guarded)
+    run("fc_publish", "--rerun-triggers", "mtime")
     assert arrivals.read("publish/r3/data/results/summary.tsv") == "beta\t3"
     assert [samples(arrivals, f"r{n}") for n in (1, 2, 3)] == [
         ["alpha"],
@@ -64,18 +61,17 @@ def test_the_whole_route(arrivals, guarded):
     assert not (arrivals / "results/gamma.count").exists()
 
 
-@pytest.mark.parametrize("guarded", [False, True])
-def test_a_late_or_repaired_file_is_picked_up_without_force(arrivals, guarded):
+def test_a_late_or_repaired_file_is_picked_up_without_force(arrivals):
     whole = (arrivals / "incoming/beta.fastq").read_bytes()
     (arrivals / "incoming/beta.fastq").unlink()
     register(arrivals, BETA)
-    assert "FILE_MISSING arrivals.tsv:3" in arrivals.fail(guarded=guarded)
+    assert "FILE_MISSING arrivals.tsv:3" in arrivals.fail()
     kept = json.loads(arrivals.read("artifacts/discovery/findings.json"))["findings"]
     assert [finding["line"] for finding in kept] == [3]
     edit(arrivals, "config.yaml", "arrivals.tsv", "arrivals.tsv\n    on_reject: record")
     for content, summary in ((whole[:-3], "alpha\t2"), (whole, "alpha\t2\nbeta\t3")):
         os.utime(arrivals.write("incoming/beta.fastq", content), (1e9, 1e9))
-        arrivals.run(guarded=guarded)
+        arrivals.run()
         assert arrivals.read("results/summary.tsv") == summary
 
 

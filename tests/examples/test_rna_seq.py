@@ -7,6 +7,8 @@ import sys
 import pytest
 from harness import ROOT, Project, jobs_in
 
+import snakemake_filecontract as fc
+
 TOOLS = ("fastp", "STAR", "samtools", "featureCounts", "multiqc")
 pytestmark = pytest.mark.skipif(not all(map(shutil.which, TOOLS)), reason=f"needs {TOOLS}")
 
@@ -49,3 +51,17 @@ def test_it_builds_and_rebuilds_as_plain_snakemake_does_each_job_once(tmp_path):
         assert results(guarded) == expected
         assert guarded.tree().keys() == plain.tree().keys()
     assert guarded.is_up_to_date()
+
+
+def test_the_module_alone_takes_it_from_its_sheets_to_a_verified_release(tmp_path):
+    project = example(tmp_path / "release")
+    project.run("--snakefile", "release.smk")
+    snapshot = fc.open_snapshot(project / "publish", "r1")
+    assert [row.columns["condition"] for row in snapshot.accepted.records] == [
+        *("treated", "treated", "untreated")
+    ]
+    lineage = snapshot.description.lineage
+    assert {file.state for file in lineage.files.values()} == {"recorded"}
+    behind = lineage.reach(lambda file: filter(None, [file.source]))
+    assert behind(lineage.files["results/sorted/A.bam"]) == set(snapshot.accepted.files("A"))
+    assert lineage.undeclared_references == []
