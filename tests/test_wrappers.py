@@ -31,7 +31,7 @@ def test_discover_ignores_a_stray_file_and_picks_up_a_late_one(example):
 def test_publish(example):
     project = example("wrappers/publish/test")
     project.run()
-    digest = json.loads(project.read("receipt.json"))["digest"]
+    digest = json.loads(project.read("published.json"))["digest"]
     assert fc.open_snapshot(project / "publish", "r1", digest).samples == ["alpha"]
 
 

@@ -95,7 +95,7 @@ def write_publication(path: Path, config: Config, publication: Publication) -> N
 def is_published(config: Config) -> bool:
     """Whether these settings have been published, and their snapshot is still there."""
     try:
-        data = stored.read(config.publication, "receipt", 1)
+        data = stored.read(config.publication, "publication", 1)
         is_there = bag.read_marker(Path(data["path"])) == (data["run_id"], data["digest"])
         return is_there and data["settings"] == settings_digest(config)
     except (OSError, Refusal, KeyError, TypeError):
@@ -104,7 +104,7 @@ def is_published(config: Config) -> bool:
 
 def read_publication(path: Path) -> tuple[Path, str]:
     """The snapshot that a publication made, and its digest."""
-    data = stored.read(path, "receipt", 1)
+    data = stored.read(path, "publication", 1)
     return Path(data["path"]), data["digest"]
 
 

@@ -68,7 +68,7 @@ def findings(changes: Sequence[Change], policy: Policy) -> Iterator[Finding]:
         yield Finding("STALE_RESULT", *_about(row), remedy)
     for row in by_row(change for change in changes if not must_rebuild(change)):
         remedy = "If a rule reads that column, rebuild its results with -R. To have that done, "
-        remedy += f"add `rebuild_on: {{{row.columns[0]}: [RULE]}}` under `discovery`."
+        remedy += f"name it under `discovery`, as in `rebuild_on: {{{row.columns[0]}: [RULE]}}`."
         yield Finding("ROW_CHANGED", *_about(row), remedy, severity="warning")
 
 

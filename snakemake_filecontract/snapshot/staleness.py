@@ -38,7 +38,14 @@ def against_records(collected: Collected, declared: Collection[str]) -> Iterator
     for folder in sorted(folders - collected.names.keys()):
         for reason in _of_folder(tracer, folder, folder in declared):
             reached.setdefault(reason, [folder])
+    grown = _grown_folders(collected, {reason.path for reason in reached})
+    for folder in sorted(grown):
+        expected, found = "the files that its job made", "those, and others that came later"
+        remedy = "None, if a later job wrote them there, as an index."
+        yield Finding("NOT_CHECKED", folder, expected, found, remedy, severity="warning")
     for reason, names in reached.items():
+        if reason.path in grown and reason.kind is not Kind.PENDING:
+            continue
         code, expected = _BY_KIND.get(reason.kind, ("STALE_RESULT", "a result of today's inputs"))
         more = f"\nthat also concerns {listed(names[1:], _SHOWN)}" if names[1:] else ""
         yield Finding(code, names[0], expected, reason.text + more, _remedy(reason))
@@ -47,6 +54,25 @@ def against_records(collected: Collected, declared: Collection[str]) -> Iterator
         remedy = "Rebuild it to be sure: a file was touched before it was ever hashed."
         about = uncertain[0], "digests of all that it was made from", found, remedy
         yield Finding("NOT_CHECKED", *about, severity="warning")
+
+
+def _grown_folders(collected: Collected, at_fault: Collection[str]) -> set[str]:
+    """Those outputs that have only gained files. Making all again would not help with them."""
+    tracer = collected.tracer
+    first_read: dict[str, float] = {}
+    for job in collected.records.values():
+        for path in (read.path for read in job.inputs if read.path in at_fault):
+            first_read[path] = min(job.started, first_read.get(path, job.started))
+
+    def has_only_grown(path: str) -> bool:
+        origin = tracer.origin(path) if os.path.isdir(path) else None
+        if origin is None or origin.job.finished > first_read[path]:
+            return False
+        members = tracer.output(origin.job, origin.version.path).members or {}
+        verdicts = (tracer.verdict_of_file(f"{path}/{member}") for member in members)
+        return bool(members) and not any(verdict.reasons for verdict in verdicts)
+
+    return set(filter(has_only_grown, first_read))
 
 
 def _of_folder(tracer: Tracer, folder: str, is_published_whole: bool) -> Iterator[Reason]:

@@ -61,6 +61,6 @@ def install(folder: Path, final: Path) -> bool:
         if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
             return False
         raise
-    # Or a power loss could take back a snapshot that a receipt already speaks of.
+    # Or a power loss could take back a snapshot that the job's output already names.
     durable.sync(final.parent)
     return True

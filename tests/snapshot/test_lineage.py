@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import time
 
 import pytest
 from lineage.bench import job
@@ -79,6 +80,18 @@ def test_a_folder_that_has_lost_a_file_is_refused_and_an_added_one_is_unrecorded
     (lab.path / "plots/b").unlink()
     assert lab.refusal(shared=["plots"])["RESULT_MODIFIED"].found == "plots has lost b"
     assert lab.publish("r2", shared=["plots/a"]).is_new
+
+
+def test_an_index_that_a_job_wrote_into_its_input_folder_is_no_edit(lab):
+    lab.make({"db": {"genome": "1"}}, ["ref"])
+    lab.make({"out/all": "mapped"}, ["db"])
+    lab.write("db/genome.fai", "index")
+    assert lab.warnings()["NOT_CHECKED"].path == "db"
+    lab.write("db/genome", "2")
+    assert "RESULT_MODIFIED" in lab.refusal()
+    time.sleep(0.002)
+    lab.make({"db": {"genome": "3"}}, ["ref"])
+    assert list(lab.refusal()) == ["STALE_RESULT"]
 
 
 @pytest.mark.parametrize("pending", ["out/s2", "notes"])

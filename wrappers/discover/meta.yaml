@@ -7,8 +7,8 @@ input:
 output:
   - the manifest (JSON)
 params:
-  - stamp: fc.registry_stamp(registry), so that a file which arrives or changes reruns the rule
+  - stamp: fc.registry_stamp(registry, **options), so that a file which arrives or changes reruns the rule
   - exclude: samples that fc.accepted() leaves out
   - bindings: the file that keeps digests between runs; the publish wrapper must name the same
-  - id, unit, files, on_reject, schema, separator, encoding, quoted, sheet: as under `discovery`
+  - join, id, unit, files, shared, checksums, on_reject, schema, separator, encoding, quoted, sheet: as under `discovery`
 notes: The log, if there is one, gets the findings as JSON.

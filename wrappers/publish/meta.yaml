@@ -6,10 +6,10 @@ input:
   - manifest: the discovery manifest
   - every file that is to be published
 output:
-  - a receipt (JSON), outside the snapshot
+  - a JSON file that names the snapshot, outside it
 params:
-  - run_id, version, root, per_sample, shared, references, exclude, config_keys: as under `publish`
+  - run_id, version, root, per_sample, per_group, shared, references, exclude, withdraw, columns, license, config_keys: as under `publish`
   - bindings: as for the discover wrapper
 notes: |
-  Give per_sample as a function, or Snakemake takes {sample} for a wildcard of the rule.
-  A result that is older than its source's bytes is refused; only the module rebuilds it.
+  Give per_sample and per_group as functions, or Snakemake takes {sample} for a wildcard of the rule.
+  A result of other bytes than today's inputs is refused; only the module rebuilds it, and compares params.

@@ -3,9 +3,9 @@ description: Verify every byte of a snapshot, and that published = accepted = co
 authors:
   - The filecontract developers
 input:
-  - optional, such as the receipt of the publish wrapper
+  - optional, such as the output of the publish wrapper
 output:
-  - a receipt (JSON); declare it with temp(), so that each request verifies again
+  - a JSON file that names the snapshot; declare it with temp(), so that each request verifies again
 params:
   - run_id: required; nothing ever picks the newest
   - root: the folder of snapshots (default publish)
