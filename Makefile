@@ -7,7 +7,7 @@ IN_VENV := PATH="$(abspath $(VENV))/bin:$$PATH"
 
 .PHONY: demo file-contract-audit test test-quick lint benchmarks
 .PHONY: test-skipping test-crashes test-oldest test-rna-seq test-versions
-.PHONY: test-filesystems test-nfs test-slurm test-slurm-on-nfs test-software test-users
+.PHONY: test-filesystems test-nfs test-slurm test-slurm-on-nfs test-smb test-software test-users
 
 demo: $(VENV)/.installed
 	$(IN_VENV) python examples/demo/demo.py
@@ -48,15 +48,19 @@ test-rna-seq: $(VENV)/.dev .venv-multiqc/bin/multiqc
 	$(PYTHON) -m venv .venv-multiqc
 	.venv-multiqc/bin/pip install --quiet multiqc
 
-# The next six run as root. docs/guarantees.md lists the packages that each needs.
+# The next seven run as root. docs/guarantees.md lists the packages that each needs.
 NODES := tests/sites/with_nodes.sh
 NFS := tests/sites/with_kernel.sh $(NODES) tests/sites/with_nfs.sh
+SMB := tests/sites/with_kernel.sh $(NODES) tests/sites/with_smb.sh
 SLURM := tests/slurm/with_cluster.sh
 ISOLATED := unshare --pid --mount-proc --fork --kill-child
 SITE_TEST = pytest -p no:cacheprovider $(PYTEST_ARGS)
 
 test-nfs: $(VENV)/.dev
 	$(IN_VENV) $(NFS) $(SITE_TEST) tests/sites/test_nfs.py
+
+test-smb: $(VENV)/.dev
+	$(IN_VENV) $(SMB) $(SITE_TEST) tests/sites/test_smb.py
 
 test-slurm: .venv-slurm/.ready
 	$(NODES) $(SLURM) .venv-slurm/bin/$(SITE_TEST) tests/slurm/test_slurm.py

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Run a command under Debian's user-mode-linux: a real kernel, with NFS, that is an ordinary process.
+# Run a command under Debian's user-mode-linux: a real kernel, with NFS and SMB, that is an ordinary process.
 # It has no network card, sees this machine's files read-only, and has a disk of its own at /mnt.
 set -euo pipefail
 
@@ -27,7 +27,7 @@ mount -t hostfs -o "$KERNEL_STATE" hostfs /run/state
 mount /dev/ubda /mnt
 ln -s /usr/lib/uml/modules /run/lib/modules
 status=0
-modprobe --dirname /run --all veth nfsd nfsv3 nfsv4 && bash /run/state/command || status=$?
+modprobe --dirname /run veth && bash /run/state/command || status=$?
 echo $status > /run/state/status
 sync
 echo o > /proc/sysrq-trigger

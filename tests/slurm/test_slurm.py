@@ -66,10 +66,10 @@ def test_a_good_output_is_promoted_and_a_cut_one_refused(project, mode, slurm):
 
 @pytest.mark.parametrize("end", ["scancel", "time limit"])
 def test_a_job_that_is_stopped_during_a_write_leaves_the_old_outputs(slow, end, slurm):
-    with slow.running(*slurm, "-F", "--config", "minutes=1", until="started") as head:
+    with slow.running(*slurm, "-F", "--config", "minutes=1", until="started") as snakemake:
         if end == "scancel":
             slow.call(["scancel", slow.read("id")])
-        assert head.wait(3 * PATIENCE) == 1
+        assert snakemake.wait(3 * PATIENCE) == 1
     state = slow.call(["squeue", "-ho", "%T", "--states=all", "-j", slow.read("id")]).stdout
     assert state.strip() == {"scancel": "CANCELLED", "time limit": "TIMEOUT"}[end]
     assert signatures(slow) == {"good"}
@@ -79,20 +79,20 @@ def test_a_job_that_is_stopped_during_a_write_leaves_the_old_outputs(slow, end, 
 
 
 def test_a_job_that_is_requeued_to_the_other_node_mixes_nothing(slow, slurm):
-    with slow.running(*slurm, "-F", "--slurm-requeue", until="started") as head:
+    with slow.running(*slurm, "-F", "--slurm-requeue", until="started") as snakemake:
         job = slow.read("id")
         slow.call(["scontrol", "requeue", job])
         wait_until(lambda: slow.call(["squeue", "-ho", "%T", "-j", job]).stdout == "PENDING\n")
         elsewhere = f"ExcNodeList={slow.read('nodes')}"
         slow.call(["scontrol", "update", f"JobId={job}", "StartTime=now", elsewhere])
-        assert head.wait(3 * PATIENCE) == 0, head.log.read_text()
+        assert snakemake.wait(3 * PATIENCE) == 0, snakemake.log.read_text()
     assert sorted(slow.read("nodes").split()) == ["node1", "node2"]
     assert_whole_work_of_attempt(slow, 2)
 
 
-def test_a_job_that_outlives_its_head_is_promoted_and_not_run_again(slow, slurm):
-    with slow.running(*slurm, "-F", until="started") as head:
-        os.killpg(head.pid, signal.SIGKILL)
+def test_a_job_that_outlives_its_snakemake_is_promoted_and_not_run_again(slow, slurm):
+    with slow.running(*slurm, "-F", until="started") as snakemake:
+        os.killpg(snakemake.pid, signal.SIGKILL)
     assert slow.json("recover")["jobs"][0]["state"] == "running"
     slow.write("go")
     wait_until(lambda: slow.jobs("state") == {"make": "promoted"})
@@ -101,14 +101,14 @@ def test_a_job_that_outlives_its_head_is_promoted_and_not_run_again(slow, slurm)
     assert_whole_work_of_attempt(slow, 1)
 
 
-def test_a_new_head_does_not_mix_its_attempt_with_one_that_lives_on(slow, slurm):
+def test_a_new_snakemake_does_not_mix_its_attempt_with_one_that_lives_on(slow, slurm):
     slow.kill_during(*slurm, "-F")
     slow.write("Snakefile", f"onstart: shell('touch second')\n{slow.read('Snakefile')}")
-    with slow.running(*slurm, until="second") as head:
+    with slow.running(*slurm, until="second") as snakemake:
         mine = ["squeue", "-ho", "%T %Z"]
         wait_until(lambda: slow.call(mine).stdout.count(f"RUNNING {slow.path}\n") == 2)
         slow.write("go")
-        assert head.wait(3 * PATIENCE) == 0, head.log.read_text()
+        assert snakemake.wait(3 * PATIENCE) == 0, snakemake.log.read_text()
     assert_whole_work_of_attempt(slow, 2)
 
 
