@@ -320,7 +320,7 @@ def has_locks(descriptor: int, shared: bool) -> bool:
 def _lock(descriptor: int, shared: bool) -> bool | None:
     try:
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except BlockingIOError:
+    except (BlockingIOError, PermissionError):  # The second is how SMB says it.
         return False
     except OSError as error:
         if error.errno not in _UNSUPPORTED and error.errno != errno.ENOLCK:

@@ -11,7 +11,7 @@ from snakemake_filecontract import durable
 from snakemake_filecontract.findings import Finding, Refusal
 from snakemake_filecontract.promotion import liveness
 from snakemake_filecontract.promotion.layout import JOURNAL, LITTER, Layout
-from snakemake_filecontract.promotion.record import Record
+from snakemake_filecontract.promotion.record import Record, State
 
 _POLL_SECONDS = 0.05
 _POLLS_FOR_LITTER = 100
@@ -24,7 +24,19 @@ class StillRunning(Refusal):
 def read_record(layout: Layout) -> Record | None:
     """The first scratch folder decides; the others hold copies, in case it is deleted."""
     records = (Record.read(scratch / JOURNAL) for scratch in layout.scratches)
-    return next(filter(None, records), None)
+    try:
+        return next(filter(None, records), None)
+    except PermissionError:
+        # On SMB, only the holder of a lock can read the file.
+        if is_held(layout):
+            return Record("", layout.outputs, State.RUNNING, owner="its journal is locked")
+        return Record.read(layout.primary / JOURNAL)
+
+
+def is_held(layout: Layout) -> bool:
+    with suppress(OSError):
+        return durable.is_locked(layout.primary / JOURNAL)
+    return False
 
 
 def is_live(layout: Layout, record: Record) -> bool:
@@ -180,11 +192,11 @@ def still_running(layout: Layout) -> Finding:
         record = read_record(layout)
     found = f"an earlier attempt is still running ({record.owner if record else 'just begun'})"
     remedy = "Wait for it or cancel it, then run again."
-    if record and not durable.is_locked(layout.primary / JOURNAL):
+    if record and not is_held(layout):
         found = f"an earlier attempt may still be running ({record.owner}), and was left alone"
         remedy = (
             f"If it is dead, try again: it counts as such after {liveness.SILENCE_OF_THE_DEAD} "
             "seconds without a heartbeat."
         )
-    expected, rule = "no other attempt at this job", record.rule if record else None
+    expected, rule = "no other attempt at this job", (record.rule if record else None) or None
     return Finding("JOB_STILL_RUNNING", layout.outputs[0], expected, found, remedy, rule=rule)

@@ -13,6 +13,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from snakemake_filecontract import durable
+from snakemake_filecontract.promotion import liveness
 from snakemake_filecontract.promotion.record import Record
 
 HOME = Path(".snakemake", "filecontract")
@@ -27,7 +28,7 @@ def records(workdir: Path) -> list[Record]:
 def _latest(pages: Iterable[Path]) -> list[Record]:
     latest = {}
     for page in pages:
-        with suppress(FileNotFoundError):
+        with suppress(OSError):  # It may have been merged into another just now.
             for line in page.read_bytes().splitlines():
                 if record := Record.parse(line, page):
                     latest[min(record.outputs)] = record
@@ -35,7 +36,11 @@ def _latest(pages: Iterable[Path]) -> list[Record]:
 
 
 class Ledger:
-    """Each process writes a page of its own, since appends over NFS can mix."""
+    """Each process writes a page of its own, since appends over NFS can mix.
+
+    A heartbeat shows that a page is open. A lock would not reach every host, and on SMB it would
+    keep others from reading.
+    """
 
     def __init__(self, workdir: Path) -> None:
         self._home = workdir / HOME
@@ -48,11 +53,14 @@ class Ledger:
                 durable.make_folders(self._home / "jobs")
                 name = f"{time.time_ns():020}-{os.urandom(4).hex()}"
                 self._page = durable.open_for_append(self._home / "jobs" / name)
-                durable.try_lock(self._page)
+                liveness.HEART.add(self._page)
             durable.append(self._page, replace(record, entries=(), lineage=None).to_line())
 
     def close(self, compact: bool) -> None:
         if self._page is not None:
+            liveness.HEART.discard(self._page)
+            with suppress(OSError):
+                os.utime(self._page, (0, 0))  # Others need not wait for its silence.
             os.close(self._page)
             self._page = None
             if compact:
@@ -61,11 +69,12 @@ class Ledger:
 
     def _compact(self) -> None:
         pages = sorted(self._home.glob("jobs/[0-9]*"))
-        if len(pages) > _MOST_PAGES and (closed := list(takewhile(_is_closed, pages))):
+        if len(pages) <= _MOST_PAGES:
+            return
+        now = liveness.filesystem_time(self._home / "jobs")
+        dead = liveness.SILENCE_OF_THE_DEAD
+        if closed := list(takewhile(lambda page: liveness.silence_of(page, now) >= dead, pages)):
             durable.replace(closed[-1], b"".join(record.to_line() for record in _latest(closed)))
+            os.utime(closed[-1], (0, 0))
             for page in closed[:-1]:
                 durable.remove(page)
-
-
-def _is_closed(page: Path) -> bool:
-    return not durable.is_locked(page)

@@ -66,6 +66,13 @@ def filesystem_time(scratch: Path) -> float:
     return os.stat(scratch).st_mtime
 
 
+def silence_of(path: Path, now: float) -> float:
+    """The seconds since a file's last heartbeat, with `now` from `filesystem_time`."""
+    # An NFS client trusts its cache for `stat`, but asks the server at `open`.
+    with open(path, "rb") as file:
+        return now - os.fstat(file.fileno()).st_mtime
+
+
 def last_possible_write(record: Record, journal: os.stat_result) -> int:
     """In nanoseconds: whatever has changed later is not the work of this dead job."""
     heartbeat = journal.st_ctime_ns + LAST_WRITE_NS

@@ -12,7 +12,7 @@ from snakemake_filecontract.findings import Finding, Refusal
 from snakemake_filecontract.lineage.record import JobRecord
 from snakemake_filecontract.lineage.recording import Recorder
 from snakemake_filecontract.promotion import ledger, liveness, quarantine, undo
-from snakemake_filecontract.promotion.journal import Journal, is_live, read_record
+from snakemake_filecontract.promotion.journal import Journal, is_held, is_live, read_record
 from snakemake_filecontract.promotion.layout import JOURNAL, SCRATCH_PREFIX, Layout
 from snakemake_filecontract.promotion.moves import Move, moves
 from snakemake_filecontract.promotion.record import Record, State, fingerprint
@@ -67,9 +67,11 @@ def known_jobs(workdir: Path) -> Iterator[Job]:
         scratches = list(filter(Path.is_dir, layout.scratches))
         found = next(filter(None, (load(workdir, scratch) for scratch in scratches)), None)
         state = State.PENDING if layout.primary in scratches else State.PROMOTED
-        yield found or Job(
-            layout, Record(listed.rule, listed.outputs, state, listed.placement, listed.reason)
-        )
+        # On SMB, the journal of a living job cannot be read.
+        is_locked = not found and state is State.PENDING and is_held(layout)
+        state = State.RUNNING if is_locked else state
+        record = Record(listed.rule, listed.outputs, state, listed.placement, listed.reason)
+        yield found or Job(layout, record, is_locked)
 
 
 def all_jobs(workdir: Path, also: Iterable[Path] = ()) -> list[Job]:

@@ -1,6 +1,7 @@
 """The sibling scratch in which a snapshot is built, and the one rename that publishes it."""
 
 import errno
+import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from snakemake_filecontract import durable
+from snakemake_filecontract.promotion import liveness
 
 _PREFIX = ".filecontract-publish-"
 _WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
@@ -17,14 +19,16 @@ _WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 def workspace(root: Path) -> Iterator[Path]:
     """A new folder in `root`. Whatever is still at that path afterwards is removed."""
     durable.make_folders(root)
-    folder = root / f"{_PREFIX}{os.urandom(6).hex()}"
+    folder = root / f"{_PREFIX}{os.urandom(6).hex()}@{_this_host()}"
     lock = folder.with_suffix(".lock")
     descriptor = durable.open_for_append(lock)
     try:
         durable.try_lock(descriptor)
+        liveness.HEART.add(descriptor)
         durable.make_folder(folder)
         yield folder
     finally:
+        liveness.HEART.discard(descriptor)
         os.close(descriptor)
         with suppress(OSError):  # The next publisher sweeps it.
             _discard(folder)
@@ -34,12 +38,27 @@ def sweep(root: Path) -> None:
     """Remove what killed publishers have left."""
     for folder in {path.with_suffix("") for path in root.glob(f"{_PREFIX}*")}:
         with suppress(OSError):
-            if not durable.is_locked(folder.with_suffix(".lock")):
+            if _is_abandoned(folder.with_suffix(".lock")):
                 _discard(folder)
 
 
+def _is_abandoned(lock: Path) -> bool:
+    """A lock that can be taken proves death only on its owner's host."""
+    if durable.is_locked(lock):
+        return False
+    if lock.stem.partition("@")[2] in ("", _this_host()) or not lock.exists():
+        return True
+    now = liveness.filesystem_time(lock.parent)
+    return liveness.silence_of(lock, now) >= liveness.SILENCE_OF_THE_DEAD
+
+
+def _this_host() -> str:
+    """Fit for a file name, whatever the host is called."""
+    return hashlib.sha256(os.fsencode(os.uname().nodename)).hexdigest()[:8]
+
+
 def _discard(folder: Path) -> None:
-    # Renamed first: where locks do not reach across hosts its owner may be alive after all,
+    # Renamed first: its owner may only be suspended, or cut off from the file server,
     # and must then fail, rather than publish a folder that is being emptied.
     trash = folder.with_suffix(".trash")
     durable.remove(trash)

@@ -1,0 +1,81 @@
+"""Filesystems whose locks other hosts cannot see, or that keep others from reading."""
+
+import errno
+import fcntl
+import os
+from pathlib import Path
+
+import pytest
+
+from snakemake_filecontract import durable
+from snakemake_filecontract.promotion import ledger, liveness, recovery
+from snakemake_filecontract.promotion.journal import read_record
+from snakemake_filecontract.promotion.record import Record, State
+from snakemake_filecontract.snapshot.workspace import sweep, workspace
+
+
+@pytest.fixture
+def change_host(monkeypatch):
+    """To one that gets every lock."""
+
+    def change():
+        names = os.uname_result([os.uname()[0], "far", *os.uname()[2:]])
+        monkeypatch.setattr(os, "uname", lambda: names)
+        monkeypatch.setattr(fcntl, "flock", lambda *_: None)
+
+    return change
+
+
+def test_a_snapshot_in_the_making_is_swept_only_after_its_silence(
+    tmp_path, change_host, monkeypatch
+):
+    with workspace(tmp_path) as folder:
+        change_host()
+        sweep(tmp_path)
+        assert folder.is_dir()
+        monkeypatch.setattr(liveness, "SILENCE_OF_THE_DEAD", 0)
+        sweep(tmp_path)
+        assert not list(tmp_path.iterdir())
+
+
+def test_an_open_page_of_the_ledger_is_not_merged_away(tmp_path, change_host):
+    def add(name):
+        page = ledger.Ledger(tmp_path)
+        page.add(Record("r", (name,), State.PENDING))
+        return page
+
+    for number in range(25):
+        add(f"early{number}").close(compact=False)
+    living = add("first")
+    change_host()
+    add("other").close(compact=True)
+    living.add(Record("r", ("second",), State.PENDING))
+    living.close(compact=False)
+    assert len(list(tmp_path.glob(".snakemake/filecontract/jobs/*"))) == 3
+    assert len(ledger.records(tmp_path)) == 28
+
+
+def test_a_job_whose_lock_keeps_readers_out_is_running(jobs, monkeypatch):
+    """As on SMB, which answers EACCES to a read and to a second lock."""
+    supervisor = jobs.supervisor()
+    supervisor.start(0, jobs.describe("echo new > @"))
+    flock, read_bytes = fcntl.flock, Path.read_bytes
+
+    def lock(*arguments):
+        try:
+            flock(*arguments)
+        except BlockingIOError:
+            raise OSError(errno.EACCES, "locked") from None
+
+    def read(path):
+        if durable.is_locked(path):
+            raise OSError(errno.EACCES, "locked")
+        return read_bytes(path)
+
+    monkeypatch.setattr(fcntl, "flock", lock)
+    monkeypatch.setattr(Path, "read_bytes", read)
+    (job,) = recovery.all_jobs(jobs.path)
+    assert (job.state, job.live) == (State.RUNNING, True)
+    assert read_record(job.layout).state is State.RUNNING
+    assert supervisor.fail(0, State.FAILED).is_settled
+    supervisor.close()
