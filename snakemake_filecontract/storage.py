@@ -73,13 +73,16 @@ class StorageProviderSettings(StorageProviderSettingsBase):
 
 class StorageProvider(StorageProviderBase):
     def __init__(self, **arguments: Any) -> None:
+        # Snakemake names this folder after the provider's tag.
+        self._name = Path(arguments["local_prefix"]).name
         # Scratch lies beside each output, so no folder for local copies is to be created.
         super().__init__(**arguments | {"local_prefix": Path()})
 
     def __post_init__(self) -> None:
         from snakemake_filecontract.host.attach import attach
 
-        self._in_workflow = attach(self.settings or StorageProviderSettings(), self.is_default)
+        settings = self.settings or StorageProviderSettings()
+        self._request_guard = attach(settings, self._name, self.is_default)
         # The class must decline plain paths, or `storage("x")` would be ambiguous beside the
         # fs plugin. An instance was asked for by name, and accepts them.
         self.__dict__["is_valid_query"] = _accept_local_path
@@ -93,10 +96,8 @@ class StorageProvider(StorageProviderBase):
         return [ExampleQuery("results/{sample}.bam", "An ordinary output path", QueryType.OUTPUT)]
 
     def object(self, query: str, *arguments: Any, **options: Any) -> Any:
-        if self._in_workflow:
-            from snakemake_filecontract.host.outputs import GuardRequest
-
-            return GuardRequest(query)
+        if self._request_guard:
+            return self._request_guard(query)
         return super().object(query, *arguments, **options)
 
     def use_rate_limiter(self) -> bool:

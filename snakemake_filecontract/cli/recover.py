@@ -1,6 +1,7 @@
 """`filecontract recover`: what the next run would do first, on request."""
 
 import argparse
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from snakemake_filecontract.findings import counted, from_os_error, sized
 from snakemake_filecontract.host import locks
 from snakemake_filecontract.host.metadata import recorded_end
 from snakemake_filecontract.promotion import recovery
-from snakemake_filecontract.promotion.journal import StillRunning
+from snakemake_filecontract.promotion.journal import StillRunning, still_running
 from snakemake_filecontract.promotion.record import State
 
 
@@ -26,11 +27,11 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(arguments: argparse.Namespace) -> Outcome:
     workdir = Path.cwd()
-    dead = locks.lift_locks_of_dead_runs(workdir)
+    lifted = locks.lift_locks_of_dead_runs(workdir)
     jobs: list[dict[str, Any]] = []
     recovered, freed = [], 0
     all_jobs = recovery.all_jobs(workdir, arguments.folders)
-    findings = list(locks.survivors(dead, all_jobs))
+    findings = [*lifted.left, *locks.survivors(lifted.dead_runs, all_jobs)]
     for found in all_jobs:
         job = found
         try:
@@ -46,6 +47,8 @@ def _run(arguments: argparse.Namespace) -> Outcome:
             job = recovery.Job(found.layout, found.record, live=True)
         except OSError as error:
             findings.append(from_os_error(error, found.layout.primary))
+        if job.live:
+            findings.append(replace(still_running(job.layout), severity="warning"))
         is_recovered = found.is_abandoned and not job.is_abandoned and not job.live
         jobs.append(status.to_json(job) | {"recovered": is_recovered})
         if jobs[-1]["recovered"]:
@@ -55,6 +58,8 @@ def _run(arguments: argparse.Namespace) -> Outcome:
         *(status.table(recovered) if recovered else ()),
         f"Recovered {counted(len(recovered), 'job')}; {pending:,} pending.",
     ]
+    if lifted.dead_runs:
+        lines.append(f"Lifted Snakemake's lock of {counted(len(lifted.dead_runs), 'dead run')}.")
     if arguments.empty_quarantine:
         lines.append(f"Emptied the quarantine: {sized(freed)} freed.")
     return Outcome({"jobs": jobs, "freed_bytes": freed}, lines, findings)

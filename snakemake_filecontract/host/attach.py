@@ -7,32 +7,50 @@ from collections.abc import Callable
 from typing import Any
 
 from snakemake_filecontract.host.seams import require_seams, unsupported
+from snakemake_filecontract.host.settings import Settings
 from snakemake_filecontract.promotion.layout import SCRATCH_PREFIX
 
 
-def attach(settings: Any, guard_every_rule: bool) -> bool:
-    """Guard the calling workflow. False if the provider is used outside of one."""
-    workflow = _calling_workflow()
-    if workflow is None:
-        return False
-    if not hasattr(workflow, "filecontract_guard"):
-        require_seams()
-        from snakemake_filecontract.host.guard import Guard
+def attach(given: Any, name: str, is_default: bool) -> Callable[[str], Any] | None:
+    """Guard the calling workflow, and return what makes the provider's objects there.
 
-        workflow.filecontract_guard = Guard(workflow, settings, guard_every_rule)
-        if guard_every_rule:
+    `name` is the provider's tag, if it has one. None if it is used outside of a workflow.
+    """
+    call = _call_of_register_storage()
+    if call is None:
+        return None
+    workflow, tag = call["self"].workflow, call["tag"]
+    is_first = not hasattr(workflow, "filecontract_guard")
+    if is_first:
+        require_seams()
+    from snakemake_filecontract.host.guard import Guard
+    from snakemake_filecontract.host.outputs import GuardRequest
+
+    settings = Settings.parse(given, list(call["settings"]))
+    if is_first:
+        tagged = workflow.storage_provider_settings.get("filecontract")
+        untagged = Settings.parse((tagged and tagged.get_settings(None)) or type(given)())
+        workflow.filecontract_guard = Guard(workflow, untagged, is_default)
+        if is_default:
             workflow.storage_settings = _WithoutDefaultProvider(workflow.storage_settings)
         _hide_scratch_from_globs(vars(sys.modules[type(workflow).__module__]))
-    return True
+    if tag is None:
+        workflow.filecontract_guard.settings = settings
+    else:
+        settings.require_fit_for_a_tag(tag, workflow.filecontract_guard.settings)
+    # With its first tagged provider, Snakemake makes an untagged one of the same settings.
+    return functools.partial(GuardRequest, tagged=settings if name == tag else None)
 
 
-def _calling_workflow() -> Any:
+def _call_of_register_storage() -> dict[str, Any] | None:
+    """Its arguments."""
     frame = inspect.currentframe()
     inside_workflow = False
     while frame := frame and frame.f_back:
         module = frame.f_globals.get("__name__")
-        if module == "snakemake.storage" and frame.f_code.co_name == "register_storage":
-            return frame.f_locals["self"].workflow
+        is_it = (module, frame.f_code.co_name) == ("snakemake.storage", "register_storage")
+        if is_it and {"self", "tag", "settings"} <= frame.f_locals.keys():
+            return dict(frame.f_locals)
         inside_workflow |= module in ("snakemake.workflow", "snakemake.storage")
     if inside_workflow:
         raise unsupported("a workflow that does not use StorageRegistry.register_storage")

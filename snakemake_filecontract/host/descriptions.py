@@ -7,7 +7,9 @@ from typing import Any
 from snakemake.io import get_flag_value, is_flagged
 
 from snakemake_filecontract.host.job_settings import settings_of
+from snakemake_filecontract.host.outputs import settings_of_tags
 from snakemake_filecontract.host.recipes import logs_of, recipe_of, text
+from snakemake_filecontract.host.settings import options_of_job
 from snakemake_filecontract.promotion.job import Job, Output
 from snakemake_filecontract.promotion.neighbours import Declared
 
@@ -22,6 +24,7 @@ def describe(job: Any, guarded: Sequence[Any], is_piped: bool) -> Job:
         settings=settings,
         finished_inputs=_finished_inputs(job, is_piped),
         is_piped=is_piped,
+        options=options_of_job(settings_of_tags(job)),
     )
 
 

@@ -1,18 +1,20 @@
 """The guard of one workflow: what it does before the DAG is built, and when a run ends."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from snakemake_filecontract.contract.entries import MODES, Contract
-from snakemake_filecontract.findings import Finding, quote
-from snakemake_filecontract.host import locks, report
+from snakemake_filecontract.contract.entries import Contract
+from snakemake_filecontract.findings import Finding
+from snakemake_filecontract.host import locks, other_storage, report
 from snakemake_filecontract.host.outputs import guarded_outputs
 from snakemake_filecontract.host.pending import PendingJobs
 from snakemake_filecontract.host.run import GuardedRun
 from snakemake_filecontract.host.scheduling import Scheduling
-from snakemake_filecontract.host.seams import as_workflow_error, workflow_error, wrap
+from snakemake_filecontract.host.seams import as_workflow_error, wrap
+from snakemake_filecontract.host.settings import Settings, arguments_for_jobs
 from snakemake_filecontract.host.skipping import Skipping
 from snakemake_filecontract.host.unfinished import ChangedInputs
 from snakemake_filecontract.promotion import recovery
@@ -21,16 +23,13 @@ from snakemake_filecontract.promotion.layout import Layout
 
 Original = Callable[..., Any]
 
-# The first of each is the default.
-_CHOICES = {"mode": MODES, "checks": ("enforce", "warn"), "rerun": ("snakemake", "content")}
-
 
 class Guard:
-    def __init__(self, workflow: Any, settings: Any, every_rule: bool) -> None:
+    def __init__(self, workflow: Any, settings: Settings, every_rule: bool) -> None:
         self.workflow = workflow
         self.every_rule = every_rule
         self.settings = settings
-        self.choices = {name: _choice(settings, name) for name in _CHOICES}
+        """An untagged `storage` directive replaces them."""
         self.run: GuardedRun | None = None
         """None unless jobs may run. Without it, the guard changes nothing on disk."""
         self._scheduling: Scheduling | None = None
@@ -42,8 +41,9 @@ class Guard:
     def _execute(self, execute: Original, *arguments: Any, **options: Any) -> Any:
         workflow = self.workflow
         with ExitStack() as stack:
+            factory, ours = workflow.spawned_job_args_factory, partial(arguments_for_jobs, workflow)
+            stack.callback(wrap(factory, "get_storage_provider_args", ours))
             if self.every_rule:
-                factory = workflow.spawned_job_args_factory
                 stack.callback(wrap(factory, "general_args", _with_our_flag))
             # A handler that archives the results must not meet scratch folders.
             stack.callback(wrap(workflow, "_onsuccess", self._after_commits))
@@ -73,8 +73,10 @@ class Guard:
         # Only now has a `workdir:` directive taken effect.
         self.workdir, self._has_dag = Path.cwd(), False
         runs_jobs = self._is_executing and not workflow.dryrun
+        if runs_jobs and self.every_rule and workflow.is_main_process and not workflow.local_exec:
+            other_storage.require_shared_filesystem(workflow)
         with as_workflow_error():
-            finish_forced = bool(self.settings.finish_forced)
+            finish_forced = self.settings.finish_forced
             self.pending = PendingJobs(workflow, self.workdir, not runs_jobs, finish_forced)
             if runs_jobs:
                 self.run = GuardedRun(workflow, self.workdir, self._options(), self.pending)
@@ -89,10 +91,11 @@ class Guard:
     def _options(self) -> Options:
         execution_settings = self.workflow.execution_settings
         return Options(
-            mode=self.choices["mode"],
-            checks=self.choices["checks"],
-            accept_shrink=bool(self.settings.accept_shrink),
-            defer_hashing=bool(self.settings.defer_hashing),
+            mode=self.settings.mode,
+            mode_set_by=self.settings.mode_set_by,
+            checks=self.settings.checks,
+            accept_shrink=self.settings.accept_shrink,
+            defer_hashing=self.settings.defer_hashing,
             latency_wait=float(execution_settings.latency_wait),
             keep_incomplete=bool(execution_settings.keep_incomplete),
             is_main_process=bool(self.workflow.is_main_process),
@@ -103,20 +106,28 @@ class Guard:
         outputs = {rule.name: list(map(str, rule.output)) for rule in rules}
         directories = [str(o) for rule in rules for o in rule.output if o.is_directory]
         report.warn(Contract.find(self.workdir).unmatched(outputs, directories))
+        report.warn(other_storage.requests_without_effect(self.workflow, self.every_rule))
         # Before Snakemake decides what to run, also for the jobs that a checkpoint adds.
         wrap(dag, "check_incomplete", self._after_scan)
         wrap(dag, "update_needrun", self._after_scan)
         wrap(persistence, "incomplete", self._incomplete)
         wrap(dag, "clean", self._clean)
-        is_by_content = self.choices["rerun"] == "content" and not self.workflow.touch
+        is_by_content = self.settings.rerun == "content" and not self.workflow.touch
         self._changed_inputs = ChangedInputs(dag, self.workdir) if is_by_content else None
         if self.run and self._changed_inputs:
             Skipping(self.run, self._changed_inputs, self.every_rule)
         if self.run:
-            if dead := locks.lift_locks_of_dead_runs(self.workdir):
-                report.warn(locks.survivors(dead, recovery.known_jobs(self.workdir)))
+            lifted = locks.lift_locks_of_dead_runs(self.workdir, persistence)
+            if lifted.dead_runs:
+                report.warn(locks.survivors(lifted.dead_runs, recovery.known_jobs(self.workdir)))
                 self.pending.recover_known()
-            wrap(persistence, "lock", lambda f: locks.lock_with_owner(f, persistence, self.workdir))
+            wrap(persistence, "lock", partial(self._lock, lifted.left))
+
+    def _lock(self, left: Sequence[Finding], lock: Original) -> AbstractContextManager[None]:
+        persistence = self.workflow.persistence
+        if left and self.workflow.execution_settings.lock and persistence.locked:
+            report.warn(left)  # Snakemake's own error, which follows, names no owner.
+        return locks.lock_with_owner(lock, persistence, self.workdir)
 
     def _wait_for_commits(self) -> None:
         if self.run:
@@ -162,13 +173,3 @@ class Guard:
 def _with_our_flag(general_args: Original, *arguments: Any, **options: Any) -> str:
     """Spawned and remote jobs must load the guard too, and our view of the settings hides it."""
     return f"{general_args(*arguments, **options)} --default-storage-provider filecontract"
-
-
-def _choice(settings: Any, name: str) -> str:
-    value: str = getattr(settings, name) or _CHOICES[name][0]
-    if value not in _CHOICES[name]:
-        expected = f"one of {', '.join(_CHOICES[name])}"
-        remedy = "Name targets before this flag, since it takes every word that follows."
-        flag = f"--storage-filecontract-{name}"
-        raise workflow_error(Finding("BAD_OPTION", flag, expected, quote(value), remedy))
-    return value

@@ -1,73 +1,128 @@
-"""Lifting the lock that a killed Snakemake leaves, once it is certain that it is dead."""
+"""Lifting the lock that a killed Snakemake leaves, once its owner is known to be dead.
+
+Snakemake's lock names no owner. So each run keeps a file that does, which is locked and has a
+heartbeat, as a job's journal has.
+"""
 
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.findings import Finding, require_format
-from snakemake_filecontract.promotion import recovery
+from snakemake_filecontract.host import database_locks
+from snakemake_filecontract.promotion import liveness, recovery
 from snakemake_filecontract.promotion.ledger import HOME
-from snakemake_filecontract.promotion.record import Placement
+from snakemake_filecontract.promotion.record import Placement, State
 
 FORMAT_VERSION = 1
 _RUNS = HOME / "runs"
+_LOCKS = Path(".snakemake", "locks")
 _RUN_VARIABLE = "FILECONTRACT_RUN"
+_UNLOCK = "If you know that it has ended, run: snakemake --unlock"
 
 
 @contextmanager
 def lock_with_owner(
     lock: Callable[[], AbstractContextManager[None]], persistence: Any, workdir: Path
 ) -> Iterator[None]:
-    """Take Snakemake's lock, and note whose it is in a file that this process keeps locked."""
-    note = workdir / _RUNS / os.urandom(8).hex()
+    """Take Snakemake's lock, and record whose it is."""
+    path = workdir / _RUNS / os.urandom(8).hex()
     with ExitStack() as stack:
-        stack.callback(durable.remove, note)
-        stack.enter_context(lock())
+        stack.callback(durable.remove, path)
+        with database_locks.recording(persistence, path.name) as database:
+            stack.enter_context(lock())
         # Jobs inherit this, which gives away those that outlive a kill of Snakemake alone.
-        os.environ[_RUN_VARIABLE] = note.name
+        os.environ[_RUN_VARIABLE] = path.name
         stack.callback(os.environ.pop, _RUN_VARIABLE, None)
-        with suppress(OSError):  # Without the note, a kill needs `--unlock`, as it always has.
-            durable.make_folders(note.parent)
-            descriptor = durable.open_for_append(note)
+        with suppress(OSError):  # Without the file, a kill needs `--unlock`.
+            durable.make_folders(path.parent)
+            descriptor = durable.open_for_append(path)
             stack.callback(os.close, descriptor)
             durable.try_lock(descriptor)
-            # Where locks exclude nobody, the note would make a living run look dead.
-            if durable.is_locked(note):
-                files = getattr(persistence, "_lockfile", {}).values()
-                content = {
-                    "format_version": FORMAT_VERSION,
-                    "host": os.uname().nodename,
-                    "locks": {os.path.relpath(f, workdir): _identity(Path(f)) for f in files},
-                }
-                durable.append(descriptor, json.dumps(content).encode())
+            files = getattr(persistence, "_lockfile", {}).values()
+            run = {
+                "format_version": FORMAT_VERSION,
+                "host": os.uname().nodename,
+                "owner": liveness.this_process(),
+                "has_heartbeat": True,
+                "is_locked": durable.is_locked(path),
+                "locks": {os.path.relpath(f, workdir): _identity(Path(f)) for f in files},
+                "database": database,
+            }
+            durable.append(descriptor, json.dumps(run).encode())
+            liveness.HEART.add(descriptor)
+            stack.callback(liveness.HEART.discard, descriptor)
         yield
 
 
-def lift_locks_of_dead_runs(workdir: Path) -> list[str]:
-    """Return the names of those runs."""
-    found = []
-    for note in sorted((workdir / _RUNS).glob("*")):
-        with suppress(OSError, ValueError):
-            content = json.loads(note.read_bytes())
-            require_format(content, FORMAT_VERSION, "run note", note)
-            # Some cluster filesystems honour locks only within one host.
-            if content["host"] != os.uname().nodename or durable.is_locked(note):
-                continue
-            found.append(note.name)
-            for name, identity in content["locks"].items():
-                if _identity(workdir / name) == identity:
-                    durable.remove(workdir / name)
-            durable.remove(note)
-    return found
+@dataclass
+class Lifted:
+    dead_runs: list[str] = field(default_factory=list)
+    left: list[Finding] = field(default_factory=list)
+    """The locks that stay, each with the reason."""
+
+
+def lift_locks_of_dead_runs(workdir: Path, persistence: Any = None) -> Lifted:
+    lifted, owned, is_any_unread = Lifted(), set(), False
+    for path in sorted((workdir / _RUNS).glob("[!.]*")):
+        try:
+            run, doubt = _read(path)
+            locks = run["locks"].items()
+            files = [workdir / name for name, was in locks if _identity(workdir / name) == was]
+            database = run.get("database")
+            if not doubt and database:
+                doubt = database_locks.lift(database, path.name, workdir, persistence)
+            if not doubt:
+                for file in (*files, path):
+                    durable.remove(file)
+                lifted.dead_runs.append(path.name)
+            elif files or database:
+                owned.update(files)
+                lifted.left.append(_left(f"that of {run.get('owner', run['host'])}, {doubt}"))
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            is_any_unread = True
+    if set((workdir / _LOCKS).glob("*.lock")) - owned:
+        whose = "cannot be told" if is_any_unread else "was not recorded, as without the plugin"
+        lifted.left.append(_left(f"one whose owner {whose}"))
+    return lifted
+
+
+def _read(path: Path) -> tuple[dict[str, Any], str | None]:
+    """A run, and why it does not count as dead."""
+    # An NFS client trusts its cache for `stat`, but asks the server at `open`.
+    with open(path, "rb") as opened:
+        run = json.loads(opened.read())
+        require_format(run, FORMAT_VERSION, "run file", path)
+        if not durable.try_lock(opened.fileno(), shared=True):
+            return run, "which is running"
+        if run["host"] == os.uname().nodename and run.get("is_locked", True):
+            return run, None
+        if not run.get("has_heartbeat"):
+            return run, "which may be running on that host"
+        silence = liveness.filesystem_time(path.parent) - os.fstat(opened.fileno()).st_mtime
+    if silence >= liveness.SILENCE_OF_THE_DEAD:
+        return run, None
+    return run, (
+        f"which may be running: its last heartbeat was {max(silence, 0):.0f} seconds ago, "
+        f"and it counts as dead after {liveness.SILENCE_OF_THE_DEAD}"
+    )
+
+
+def _left(found: str) -> Finding:
+    expected = "no lock of another Snakemake on this folder"
+    remedy = f"Wait for that run, then try again. {_UNLOCK}"
+    return Finding("LOCK_LEFT", ".snakemake", expected, found, remedy, severity="warning")
 
 
 def survivors(runs: Collection[str], jobs: Iterable[recovery.Job]) -> Iterator[Finding]:
     """Processes of dead runs. Only a job in place knows a path at which they could do harm."""
-    exposed = [j for j in jobs if j.is_abandoned and j.record.placement is Placement.IN_PLACE]
+    interrupted = (j for j in jobs if j.state is State.INTERRUPTED)
+    exposed = [j for j in interrupted if j.record.placement is Placement.IN_PLACE]
     if not runs or not exposed:
         return
     import psutil
@@ -92,7 +147,8 @@ def survivors(runs: Collection[str], jobs: Iterable[recovery.Job]) -> Iterator[F
 def _identity(path: Path) -> list[int] | None:
     """Snakemake reuses the names of its lock files."""
     try:
-        status = path.stat()
+        with open(path, "rb") as opened:
+            status = os.fstat(opened.fileno())
     except FileNotFoundError:
         return None
     return [status.st_mtime_ns, status.st_size]

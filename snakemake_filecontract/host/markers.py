@@ -27,8 +27,8 @@ class Markers:
         self._can_defer = all(
             hasattr(persistence, name) for name in ("_get_recorded_starttime", "_incomplete_path")
         )
+        wrap(persistence, "started", self._started)
         if self._can_defer:
-            wrap(persistence, "started", self._started)
             wrap(persistence, "_get_recorded_starttime", self._start_time)
 
     def defer(self, job: Any) -> bool:
@@ -37,6 +37,9 @@ class Markers:
             self._deferred.add(job)
             self._start_times |= dict.fromkeys(map(str, job.output), time.time())
         return self._can_defer
+
+    def leave_to_another_process(self, job: Any) -> None:
+        self._deferred.add(job)
 
     def write(self, job: Any) -> None:
         if job in self._deferred:

@@ -1,5 +1,8 @@
 """Jobs that this process does not run: those that it submits, and those that `--touch` skips."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from snakemake_filecontract.host.guarded_job import GuardedJob, Postprocess
 from snakemake_filecontract.host.seams import as_workflow_error
 from snakemake_filecontract.promotion import recovery
@@ -59,6 +62,26 @@ class DetachedJob(RemoteJob):
     async def succeed(self, postprocess: Postprocess) -> None:
         # Postprocessing would touch the old outputs.
         await self.run.workflow.persistence.finished(self.job)
+
+
+class RelayedJob(GuardedJob):
+    """Handed on to one more Snakemake, as by a SLURM job step. That one does all the work.
+
+    Each task of a SLURM array takes itself for the array's first job, while it hands on another.
+    So this process may not mark, wait for, touch or delete the outputs that it knows.
+    """
+
+    def scheduled(self) -> None:
+        self.run.markers.leave_to_another_process(self.job)
+
+    async def succeed(self, postprocess: Postprocess) -> None:
+        pass
+
+    async def fail(self, postprocess: Postprocess) -> None:
+        pass
+
+    async def clean_up_unguarded(self, skip: Sequence[Any] = ()) -> None:
+        pass
 
 
 class TouchedJob(GuardedJob):

@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.io import is_flagged
-from snakemake.settings.types import SharedFSUsage
 from snakemake_interface_executor_plugins.settings import ExecMode
 
-from snakemake_filecontract.findings import Finding
 from snakemake_filecontract.host.descriptions import declared_by
 from snakemake_filecontract.host.executor import GuardedExecutor
 from snakemake_filecontract.host.guarded_job import GuardedJob
 from snakemake_filecontract.host.local_job import LocalJob
+from snakemake_filecontract.host.other_storage import require_shared_outputs
 from snakemake_filecontract.host.outputs import guarded_outputs
-from snakemake_filecontract.host.remote_job import DetachedJob, RemoteJob, TouchedJob
+from snakemake_filecontract.host.remote_job import DetachedJob, RelayedJob, RemoteJob, TouchedJob
 from snakemake_filecontract.host.run import GuardedRun
-from snakemake_filecontract.host.seams import as_workflow_error, workflow_error, wrap
+from snakemake_filecontract.host.seams import as_workflow_error, wrap
 from snakemake_filecontract.host.spawned_job import SpawnedJob
 from snakemake_filecontract.promotion.record import State
 
@@ -72,9 +71,9 @@ class Scheduling:
         if workflow.touch:
             return TouchedJob
         if not is_local:
-            self._require_shared_filesystem(output)
-            if not workflow.is_main_process:  # It only relays the job, as a SLURM job step does.
-                return GuardedJob
+            require_shared_outputs(workflow, output)
+            if not workflow.is_main_process:
+                return RelayedJob
             return DetachedJob if is_immediate else RemoteJob
         if is_immediate:
             return None  # Snakemake skips it.
@@ -86,18 +85,6 @@ class Scheduling:
             with as_workflow_error():
                 self._run.supervisor.declare(declared_by(workflow))
         return LocalJob
-
-    def _require_shared_filesystem(self, output: str) -> None:
-        if SharedFSUsage.INPUT_OUTPUT not in self._workflow.storage_settings.shared_fs_usage:
-            raise workflow_error(
-                Finding(
-                    "NO_SHARED_FILESYSTEM",
-                    output,
-                    expected="outputs on a filesystem that Snakemake and its jobs share",
-                    found="--shared-fs-usage without input-output",
-                    remedy="Add input-output, or use a storage plugin that transfers files.",
-                )
-            )
 
     def _attach_to(self, job: Any) -> None:
         async def postprocess(original: Original, error: bool = False, **options: Any) -> None:

@@ -32,6 +32,7 @@ OWNERS = {
     "wrapper": "wrapper:",
     "io": "io:",
     "cli": "cli:",
+    "storage_registry": "storage:StorageRegistry",
     "config_settings": "settings.types:ConfigSettings",
     "dag_settings": "settings.types:DAGSettings",
     "deployment_settings": "settings.types:DeploymentSettings",
@@ -78,8 +79,10 @@ WRAPS = (
     Wrap("workflow", "execute", "self", "abort"),
     Wrap("workflow", "storage_settings", "", "plugin"),
     Wrap("factory", "general_args", "self", "plugin"),
+    Wrap("factory", "get_storage_provider_args", "self", "plugin"),
     Wrap("factory", "precommand", "self", "plugin"),
     Wrap("persistence", "lock", "self", "lock"),
+    Wrap("persistence", "_write_locks?", "self lock_type keys", "lock"),
     Wrap("io", "glob_wildcards", "pattern", "glob"),
     Wrap("local", "run_wrapper", "job_rule input output", "audit"),
     Wrap("job", "check_protected_output", "async self", "audit"),
@@ -92,7 +95,7 @@ READS = {
         deployment_settings dryrun envvars exec_mode execution_settings executor_plugin
         get_cache_mode? global_resources iocache is_main_process linemaps local_exec main_snakefile
         modifier_stack persistence remote_execution_settings rules scheduler sourcecache
-        spawned_job_args_factory touch workflow_settings""",
+        spawned_job_args_factory storage_provider_settings touch workflow_settings""",
     "dag": """_group _ready_jobs _running bfs checkpoint_jobs dependencies depending finish finished
         forcefiles forcerules get_job_group group_job_factory is_draft_notebook_job
         is_edit_notebook_job jobs needrun needrun_jobs queue_input_jobs targetjobs toposorted
@@ -108,7 +111,7 @@ READS = {
     "output": """_get_names _names exists flags is_ancient is_directory is_storage is_temp remove
         storage_object""",
     "persistence": """_code _incomplete_path? _input _lockfile? _params _software_stack_hash
-        code_changed input_changed metadata params_changed""",
+        code_changed engine? input_changed locked metadata namespace? params_changed""",
     "backend": "_read_locks? _read_record? _unmark_incomplete? _write_record?",
     "persistence_module": "MetadataRecord? RECORD_FORMAT_VERSION",
     "common": "async_run?",
@@ -126,11 +129,12 @@ READS = {
     "wrapper": "get_script",
     "io": "AnnotatedString IOFile get_flag_value is_flagged",
     "cli": "args_to_api parse_args",
+    "storage_registry": "register_storage workflow",
     "config_settings": "config",
     "dag_settings": "rerun_triggers",
     "deployment_settings": "deployment_method",
-    "execution_settings": "keep_incomplete keep_metadata latency_wait",
+    "execution_settings": "keep_incomplete keep_metadata latency_wait lock",
     "remote_execution_settings": "immediate_submit",
-    "storage_settings": "default_storage_provider notemp shared_fs_usage",
+    "storage_settings": "default_storage_prefix default_storage_provider notemp shared_fs_usage",
     "workflow_settings": "cache persistence_backend_db_url? wrapper_prefix",
 }

@@ -1,8 +1,10 @@
 """A job and a run as promotion sees them, whoever describes them."""
 
+import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Self
 
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.lineage.record import JobSettings
@@ -40,6 +42,8 @@ class Job:
     """The inputs whose own jobs must have finished."""
     is_piped: bool = False
     """It runs together with the other end of a pipe or a service, and cannot run again alone."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Those of its `Options` that are not the run's."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ class Options:
     """The settings of a run that promotion needs."""
 
     mode: str = "auto"
+    mode_set_by: str = "--storage-filecontract-mode"
     checks: str = "enforce"
     accept_shrink: bool = False
     defer_hashing: bool = False
@@ -67,3 +72,10 @@ class Run:
         self.ledger = Ledger(workdir)
         self.evidence = Evidence(workdir)
         self.recorder = Recorder(workdir, contract, options.defer_hashing)
+
+    def as_seen_by(self, job: Job) -> Self:
+        if not job.options:
+            return self
+        run = copy.copy(self)
+        run.options = replace(self.options, **job.options)
+        return run

@@ -100,7 +100,7 @@ class Attempt:
     """Events may come from several threads. After an event has raised, `fail` is due."""
 
     def __init__(self, run: Run, job: Job) -> None:
-        self.run, self.job = run, job
+        self.run, self.job = run.as_seen_by(job), job
         self.layout = Layout(run.workdir, (output.path for output in job.outputs))
         self.phase = Phase.NEW
         self.lineage: JobRecord | None = None

@@ -25,8 +25,6 @@ from snakemake_filecontract.promotion.signs import obstacle, signs
 from snakemake_filecontract.promotion.transaction import Transaction
 from snakemake_filecontract.promotion.writers import only_writes
 
-_FLAG = "--storage-filecontract-mode"
-
 
 @dataclass(frozen=True)
 class Decision:
@@ -64,7 +62,7 @@ class Placer:
         run, recipe = self._run, self._recipe
         modes = {run.contract.terms(name, self._rule).mode for name in self._layout.outputs}
         chosen = next((mode for mode in ("in_place", "staged", "auto") if mode in modes), None)
-        set_by = f"set by {FILE_NAME if chosen else _FLAG}"
+        set_by = f"set by {FILE_NAME if chosen else run.options.mode_set_by}"
         mode: str = chosen or run.options.mode
         if mode == Placement.IN_PLACE:
             return Decision(Placement.IN_PLACE, set_by, is_automatic=False)
