@@ -24,8 +24,6 @@ class GuardedExecutor:
 
     def _prepare(self, original: Original, job: Any) -> Sequence[Any]:
         attempt = self._attempts.get(job)
-        if isinstance(attempt, LocalJob) and not attempt.is_piped:
-            return ()  # Done in the job's thread, so that no fsync holds up the scheduler.
         if isinstance(attempt, LocalJob | SpawnedJob):
             return attempt.prepare(original)
         return tuple(original(job))

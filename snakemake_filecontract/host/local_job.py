@@ -53,9 +53,21 @@ class LocalJob(GuardedJob):
             with suppress(OSError):  # `start` meets the same error, and reports it for this job.
                 make_scratch(self.layout.primary)
 
-    def prepare(self, prepare: Prepare) -> tuple[Any, ...]:
-        staged = self._start().paths
-        return show_paths(self.job, prepare(self.job), staged)
+    def prepare(self, prepare: Prepare) -> Sequence[Any]:
+        """In the scheduler's thread. Empty arguments leave the preparing to the job's own thread.
+
+        That is slower, since there each system call waits for the interpreter lock. But starting
+        may take long, and must come first where Snakemake would meet the old outputs.
+        """
+        if self.is_piped:
+            self._start()
+        elif self.job.is_shadow or self._has_outputs_that_hold_other_files():
+            return ()
+        return prepare(self.job)
+
+    def _has_outputs_that_hold_other_files(self) -> bool:
+        is_also_a_log = not set(self.outputs).isdisjoint(self.job.log)
+        return is_also_a_log or any(output.is_directory for output in self.outputs)
 
     def execute(
         self,
@@ -73,13 +85,13 @@ class LocalJob(GuardedJob):
         self._thread_is_idle.clear()
         try:
             while True:
-                if prepare is None:
-                    self._start()
-                elif not self.is_piped:
-                    arguments = self.prepare(prepare)
+                shown, staged = arguments, self._start().paths
+                if prepare:
+                    shown = show_paths(self.job, arguments or prepare(self.job), staged)
                 with suppress(_RunAgain):
-                    cached_or_run(self.job, run_and_report, *arguments)
+                    cached_or_run(self.job, run_and_report, *shown)
                     return self._report_exit()  # After a cache hit.
+                arguments = () if prepare else arguments
         finally:
             self._thread_is_idle.set()
 
