@@ -22,10 +22,11 @@ class Scratches:
     def __init__(self, workdir: Path) -> None:
         self._workdir = workdir
         self._here = f"{os.path.realpath(workdir)}{os.sep}"
-        self._folders: dict[str, tuple[dict[str, recovery.Job], set[str]]] = {}
+        self.look_again()
 
     def look_again(self) -> None:
-        self._folders = {}
+        self._loader = recovery.Loader(self._workdir)
+        self._folders: dict[str, tuple[dict[str, recovery.Job], set[str]]] = {}
 
     def job_of(self, path: str) -> recovery.Job | None:
         """The job that had scratch for this output when its folder was first looked at."""
@@ -42,10 +43,8 @@ class Scratches:
         without_record = set()
         place = os.path.join(self._workdir, folder)
         for name in recovery.scratch_names(place):
-            if found := recovery.load(self._workdir, Path(place, name)):
-                real = os.path.realpath(place)
-                finals = map(found.layout.final, found.layout.roots)
-                jobs |= {f.name: found for f in finals if os.path.realpath(f.parent) == real}
+            if found := self._loader.load(Path(place, name)):
+                jobs |= dict.fromkeys(found.names_by_folder.get(os.path.realpath(place), ()), found)
             else:
                 without_record.add(name)
         self._folders[folder] = jobs, without_record

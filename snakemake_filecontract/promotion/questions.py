@@ -1,10 +1,8 @@
 """Lineage together with what only promotion knows: which jobs are pending."""
 
-import os
 from pathlib import Path
 
 from snakemake_filecontract.lineage.tracing import Tracer
-from snakemake_filecontract.promotion import recovery
 from snakemake_filecontract.promotion.pending import Scratches
 from snakemake_filecontract.promotion.record import State
 
@@ -17,19 +15,10 @@ def may_still_run(workdir: Path, output: str) -> bool:
 
 def tracer_of(workdir: Path) -> Tracer:
     """It looks for scratch only beside the files that it is asked about."""
-    folders: dict[str, dict[str, str]] = {}
+    scratches = Scratches(workdir)
 
     def pending(name: str) -> str | None:
-        if (folder := os.path.dirname(name)) not in folders:
-            names = recovery.scratch_names(workdir / folder)
-            jobs = (recovery.load(workdir, workdir / folder / scratch) for scratch in names)
-            folders[folder] = {
-                tracer.store.name(output): str(job.state)
-                for job in jobs
-                if job and not job.state.is_current
-                for output in job.layout.outputs
-            }
-        return folders[folder].get(name)
+        job = scratches.job_of(name)
+        return str(job.state) if job and not job.state.is_current else None
 
-    tracer = Tracer(workdir, pending)
-    return tracer
+    return Tracer(workdir, pending)

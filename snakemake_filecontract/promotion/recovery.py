@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from snakemake_filecontract import durable
@@ -30,6 +31,14 @@ class Job:
     layout: Layout
     record: Record
     live: bool = False
+
+    @cached_property
+    def names_by_folder(self) -> dict[str, list[str]]:
+        """Its outputs, under the real path of each folder."""
+        names: dict[str, list[str]] = {}
+        for final in map(self.layout.final, self.layout.roots):
+            names.setdefault(os.path.realpath(final.parent), []).append(final.name)
+        return names
 
     @property
     def is_abandoned(self) -> bool:
@@ -60,6 +69,20 @@ def load(workdir: Path, scratch: Path) -> Job | None:
     return None
 
 
+class Loader:
+    """Reads each job once, though it may have scratch in hundreds of folders."""
+
+    def __init__(self, workdir: Path) -> None:
+        self._workdir = workdir
+        self._loaded: dict[str, Job] = {}
+
+    def load(self, scratch: Path) -> Job | None:
+        job = self._loaded.get(os.path.realpath(scratch))
+        if job is None and (job := load(self._workdir, scratch)):
+            self._loaded |= dict.fromkeys(map(os.path.realpath, job.layout.scratches), job)
+        return job
+
+
 def known_jobs(workdir: Path) -> Iterator[Job]:
     """The jobs in the ledger, each in its present state."""
     for listed in ledger.records(workdir):
@@ -77,10 +100,11 @@ def known_jobs(workdir: Path) -> Iterator[Job]:
 def all_jobs(workdir: Path, also: Iterable[Path] = ()) -> list[Job]:
     """The ledger's jobs, and those that only a search finds, as after `rm -r .snakemake`."""
     jobs = {job.layout.name: job for job in known_jobs(workdir)}
+    loader = Loader(workdir)
     for root in (workdir, *also):
         for parent, folders, _ in os.walk(root):
             for name in folders:
-                job = load(workdir, Path(parent, name)) if name.startswith(SCRATCH_PREFIX) else None
+                job = loader.load(Path(parent, name)) if name.startswith(SCRATCH_PREFIX) else None
                 # Relative paths that do not lead to it are those of another working folder.
                 if job and (not job.layout.has_moved or os.path.isabs(job.layout.roots[0])):
                     jobs[job.layout.name] = job

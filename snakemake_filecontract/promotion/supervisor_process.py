@@ -6,6 +6,7 @@ survives a kill of Snakemake, whose jobs it then rolls back at once.
 
 import os
 import pickle
+import resource
 import signal
 import socket
 import subprocess
@@ -200,6 +201,10 @@ if __name__ == "__main__":
     # A cluster signals every process of a job. This one ends when Snakemake does.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
+    # A job holds a journal open in each folder that it writes to.
+    with suppress(ValueError, OSError):
+        _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     control = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     import snakemake_filecontract.promotion.supervisor  # noqa: F401 (while Snakemake builds its DAG)

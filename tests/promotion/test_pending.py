@@ -96,6 +96,14 @@ def test_an_update_output_resumes_under_keep_incomplete(jobs, project, placed, k
     assert project.read("o/a.txt").split() == ["part"] * (1 + keep_incomplete)
 
 
+def test_a_job_with_outputs_in_many_folders_is_read_once(jobs, project):
+    outputs = [f"o/{number}/a" for number in range(5)]
+    jobs.run("echo > @; false", *outputs)
+    with mock.patch.object(recovery, "load", wraps=recovery.load) as load:
+        (found,) = Backlog(project.path, lambda output: None, True).jobs_of(outputs)
+    assert (found.state, load.call_count) == ("failed", 1)
+
+
 def test_a_retry_starts_without_the_last_candidate(jobs, project):
     jobs.run("echo half > @; false")
     jobs.run("grep -rl half o > found || true; echo a > @", options={"mode": "staged"})
