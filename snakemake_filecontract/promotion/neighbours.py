@@ -20,6 +20,9 @@ _NOT_DATA = (SCRATCH_PREFIX, ".snakemake", ".git", *LITTER)
 _MANY = 100
 MOST_LINKS = 2000
 
+Versions = dict[str, tuple[int, int, int]]
+"""By path: size, modification time and inode."""
+
 
 @dataclass(frozen=True)
 class Declared:
@@ -79,10 +82,10 @@ class Neighbours:
                 if not is_product and path not in self._outputs and not name.startswith(_NOT_DATA):
                     yield name, path
 
-    def undeclared(self) -> dict[str, tuple[int, int, int]]:
-        """The files beside the outputs that no rule makes, each with what tells its version."""
+    def undeclared(self, folders: Iterable[str] = ()) -> Versions:
+        """The files that no rule makes, in these folders or else beside the outputs."""
         declared, found = self._declared, {}
-        for folder in self._layout.folders:
+        for folder in folders or self._layout.folders:
             for _, path in self._entries(folder):
                 if path in declared.folders or path in declared.products:
                     continue

@@ -18,7 +18,7 @@ from snakemake_filecontract.promotion import search
 from snakemake_filecontract.promotion.job import Job, Run
 from snakemake_filecontract.promotion.layout import Layout, is_stray
 from snakemake_filecontract.promotion.moves import has_content, written_beside
-from snakemake_filecontract.promotion.neighbours import MOST_LINKS, Neighbours
+from snakemake_filecontract.promotion.neighbours import MOST_LINKS, Neighbours, Versions
 from snakemake_filecontract.promotion.recipe import Recipe
 from snakemake_filecontract.promotion.record import Placement
 from snakemake_filecontract.promotion.signs import obstacle, signs
@@ -48,7 +48,8 @@ class Placer:
 
     def __init__(self, run: Run, job: Job, recipe: Recipe, layout: Layout) -> None:
         self._run, self._rule, self._recipe, self._layout = run, job.rule, recipe, layout
-        self._before: dict[str, tuple[int, int, int]] = {}
+        self._before: Versions = {}
+        self._working_folder_before: Versions = {}
         self.links: list[tuple[str, str]] = []
         self.has_sidecars = False
         self.decision = self._decide()
@@ -113,6 +114,7 @@ class Placer:
                 self.decision, self.links = Decision(Placement.IN_PLACE, reason), []
         else:
             self._before = self._neighbours().undeclared()
+            self._working_folder_before = self._neighbours().undeclared([""])
 
     def run_again_in_place(self) -> None:
         reason = self._run.evidence.reason_to_care(self._rule, self._recipe.source)
