@@ -133,11 +133,21 @@ class Placer:
             return
         after = self._neighbours().undeclared()
         changed = min((path for path, _ in after.items() ^ self._before.items()), default=None)
-        reason, self.has_sidecars = self._trace_in_place(readers), bool(changed)
+        self.has_sidecars = bool(changed)
+        reason = self._trace_in_place(readers) or self._trace_in_working_folder()
         if reason := reason or (changed and f"{changed}, beside its output, changed while it ran"):
             self._cares(reason)
         elif any(has_content(self._layout.final(name)) for name in self._layout.roots):
             self._run.evidence.saw_indifference(self._rule, self._recipe)
+
+    def _trace_in_working_folder(self) -> str | None:
+        """Programs leave logs and registers there that no rule declares."""
+        now = self._neighbours().undeclared([""])
+        find = search.for_own_path(self._layout, inputs=())
+        for name, _ in sorted(now.items() - self._working_folder_before.items()):
+            if trace := search.in_end_of(self._run.workdir / name, find):
+                return f"{name} changed while it ran, and holds {trace}"
+        return None
 
     def _trace_in_place(self, readers: Iterable[search.Reader]) -> str | None:
         for reader in readers:

@@ -15,6 +15,7 @@ _OVERLAP = 1024
 _MOST_NAMES = 64
 _SHORTEST_IN_BINARY = 6
 _LARGEST_LOG = 64 << 20
+_END_OF_A_LOG = 1 << 20
 _SEPARATORS = (b"/", b"\\/", b"%2F")  # As JSON and URLs may spell it, too.
 _WAY_OUT = re.compile(rb"\.\./((?:\.\./)*)([\w@+%-][\w.@+%-]*)")
 
@@ -152,6 +153,17 @@ def _ways_out(chunk: bytes, path: Path, listing: Callable[[str], set[bytes]]) ->
         folder = os.path.normpath(f"{os.path.dirname(path)}/../{more.decode()}")
         if name in listing(folder):
             yield os.path.join(folder, os.fsdecode(name))
+
+
+def in_end_of(path: Path, search: Search) -> str | None:
+    """For a file that a program may have appended to, unless it is a copy of Snakemake's log."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                file.seek(max(0, path.stat().st_size - _END_OF_A_LOG))
+                end = file.read(_END_OF_A_LOG)
+            return None if b"    jobid: " in end else search(end, path)
+    return None
 
 
 def links_that_depend_on_their_place(root: Path, scratch: str = "") -> Iterator[Path]:

@@ -15,6 +15,7 @@ CARES = {
     "points at its input": "realpath --relative-to $(dirname $1) data/in.txt > $1",
     "links to its input": "ln -sr data/in.txt $1",
     "appends to an index": "echo a > $1; echo one >> $(dirname $1)/index.tsv",
+    "registers itself in the working folder": "echo a > $1; echo $1 >> register",
     "writes an index": "echo a > $1; echo i > $1.idx",
 }
 INDIFFERENT = {
@@ -22,6 +23,7 @@ INDIFFERENT = {
     "reads settings beside it": "cat $(dirname $1)/settings.ini > $1",
     "reads settings above it": "cat $(dirname $1)/../data/in.txt > $1",
     "uses its folder's name": "echo sample_$(basename $(dirname $1)) > $1",
+    "counts its calls in the working folder": "echo a > $1; echo one >> calls",
     "uses a temporary file": "seq 3 > $1.part; mv $1.part $1",
 }
 
