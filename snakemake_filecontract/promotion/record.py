@@ -82,6 +82,8 @@ class Record:
     submission: Submission = "local"
     """Whether a main process waits for a remote job, and so needs to see how it ended."""
     owner: str = ""
+    has_heartbeat: bool = False
+    """The owner touches the journal while it lives. In version 1 it did not."""
     entries: tuple[Entry, ...] = ()
     findings: tuple[Finding, ...] = ()
     mirrors: dict[str, str] = field(default_factory=dict)
@@ -136,6 +138,7 @@ class Record:
                 attempt=data["attempt"],
                 submission=data["submission"],
                 owner=data["owner"],
+                has_heartbeat=data.get("has_heartbeat", False),
                 entries=tuple(Entry(**entry) for entry in data["entries"]),
                 findings=tuple(map(Finding.from_json, data["findings"])),
                 mirrors=data.get("mirrors", {}),

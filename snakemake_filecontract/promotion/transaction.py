@@ -96,6 +96,7 @@ class Transaction:
             reason=reason,
             attempt=os.urandom(4).hex(),
             owner=liveness.this_process(),
+            has_heartbeat=True,
             entries=entries,
             copies=self._old_indexes(neighbours),
             **facts,

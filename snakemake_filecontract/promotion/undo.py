@@ -34,7 +34,7 @@ def roll_back_abandoned(layout: Layout, journal: Journal, record: Record) -> Rec
         replace(move.entry, is_anothers=True) if _changed_after(move, deadline) else move.entry
         for move in moves(layout, record)
     )
-    if entries != record.entries:
+    if record.has_heartbeat and entries != record.entries:
         # Our own changes below will blur the times that this rests on.
         journal.append(record := replace(record, entries=entries))
     journal.touch()

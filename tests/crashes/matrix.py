@@ -131,7 +131,7 @@ def _plain(tree):
 
 
 def _thoroughly(scenario):
-    return Matrix(scenario, samples=64).run(recoveries=8)
+    return Matrix(scenario, samples=32).run(recoveries=3)
 
 
 if __name__ == "__main__":

@@ -266,6 +266,10 @@ class ThenByOtherMeans(Promotion):
         self.recover(disk)
         found = self.found(disk.root)
         assert "theirs" not in marks or found == {"out/a": b"theirs"}, "another's file was undone"
+        is_theirs = found == {"out/a": b"theirs"}
+        assert is_theirs or found == self.old or self.is_pending(disk.root), (
+            "a torn file is current"
+        )
         if self.old and found == self.old and "started" in marks:
             assert self.is_pending(disk.root), "the old outputs pass for current"
 
@@ -342,6 +346,7 @@ SCENARIOS = [
             (True, False, "local", "recorded"),
             (True, False, "", "batched"),
             (True, False, "", "submitted"),
+            (True, False, "watched", "submitted"),
             (True, True, "", "submitted"),
         )
     ),

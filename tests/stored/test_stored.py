@@ -3,13 +3,14 @@
 import json
 import tarfile
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import snakemake_filecontract as fc
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.discovery.bindings import Bindings
-from snakemake_filecontract.promotion import ledger
+from snakemake_filecontract.promotion import ledger, liveness, recovery
 from snakemake_filecontract.promotion.evidence import Evidence
 from snakemake_filecontract.release import steps
 
@@ -32,10 +33,13 @@ def stored(here):
     return here
 
 
-def test_contract_journal_and_notes(stored):
+def test_contract_journal_and_evidence(stored):
     assert Contract.find(stored.path).terms("results/kept.txt", "killed").mode == "in_place"
     assert stored.read("results/kept.txt") == "partial"
-    stored.cli("recover")
+    # Its journal had no heartbeat, so the job may have written long after the last line.
+    with mock.patch.object(liveness, "LAST_WRITE_NS", -(10**12)):
+        for job in recovery.all_jobs(stored.path):
+            recovery.recover(job)
     assert stored.read("results/kept.txt") == "good"
     states = stored.jobs("state")
     assert (states["killed"], states["stamped"]) == ("interrupted", "promoted")
