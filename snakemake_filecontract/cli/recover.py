@@ -13,7 +13,10 @@ from snakemake_filecontract.host import locks
 from snakemake_filecontract.host.metadata import recorded_end
 from snakemake_filecontract.promotion import recovery
 from snakemake_filecontract.promotion.journal import StillRunning, still_running
+from snakemake_filecontract.promotion.layout import Layout
 from snakemake_filecontract.promotion.record import State
+
+_MOST_NAMED = 5
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,13 +32,15 @@ def _run(arguments: argparse.Namespace) -> Outcome:
     workdir = Path.cwd()
     lifted = locks.lift_locks_of_dead_runs(workdir)
     jobs: list[dict[str, Any]] = []
+    running: list[Layout] = []
     recovered, freed = [], 0
     all_jobs = recovery.all_jobs(workdir, arguments.folders)
     findings = [*lifted.left, *locks.survivors(lifted.dead_runs, all_jobs)]
     for found in all_jobs:
         job = found
         try:
-            if found.is_abandoned:
+            # Also one that looks alive: only this asks the file server's clock, not this host's.
+            if found.record.state.needs_undo:
                 job = recovery.recover(found, partial(recorded_end, workdir))
             elif found.state is State.PROMOTED and found.record.submission == "local":
                 recovery.forget(found.layout)
@@ -47,17 +52,19 @@ def _run(arguments: argparse.Namespace) -> Outcome:
             job = recovery.Job(found.layout, found.record, live=True)
         except OSError as error:
             findings.append(from_os_error(error, found.layout.primary))
-        if job.live:
-            findings.append(replace(still_running(job.layout), severity="warning"))
-        is_recovered = found.is_abandoned and not job.is_abandoned and not job.live
+        running += [job.layout] * job.live
+        is_recovered = found.record.state.needs_undo and not job.record.state.needs_undo
         jobs.append(status.to_json(job) | {"recovered": is_recovered})
         if jobs[-1]["recovered"]:
             recovered.append(jobs[-1])
+    findings += (replace(still_running(one), severity="warning") for one in running[:_MOST_NAMED])
     pending = sum(job["pending"] for job in jobs)
     lines = [
         *(status.table(recovered) if recovered else ()),
         f"Recovered {counted(len(recovered), 'job')}; {pending:,} pending.",
     ]
+    if running:
+        lines.append(f"Left {counted(len(running), 'job')} alone that may be running.")
     if lifted.dead_runs:
         lines.append(f"Lifted Snakemake's lock of {counted(len(lifted.dead_runs), 'dead run')}.")
     if arguments.empty_quarantine:

@@ -3,11 +3,13 @@
 import errno
 import fcntl
 import os
+import time
 from pathlib import Path
 
 import pytest
 
 from snakemake_filecontract import durable
+from snakemake_filecontract.cli.main import main
 from snakemake_filecontract.promotion import ledger, liveness, recovery
 from snakemake_filecontract.promotion.journal import read_record
 from snakemake_filecontract.promotion.record import Record, State
@@ -36,6 +38,22 @@ def test_a_snapshot_in_the_making_is_swept_only_after_its_silence(
         monkeypatch.setattr(liveness, "SILENCE_OF_THE_DEAD", 0)
         sweep(tmp_path)
         assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("clock_is_off_by", "silence", "left"), [(3600, 5, "partial"), (-3600, 61, "old")]
+)
+def test_recover_goes_by_the_clock_of_the_file_server(
+    jobs, here, change_host, monkeypatch, capfd, clock_is_off_by, silence, left
+):
+    here.write("o/a.txt", "old")
+    journal = jobs.kill("echo partial > @", mode="in_place").layout.primary / "journal"
+    os.utime(journal, (0, time.time() - silence))
+    change_host()
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + clock_is_off_by)
+    assert main(["recover"]) == 0
+    assert here.read("o/a.txt") == left
+    assert ("may still be running" in capfd.readouterr().err) == (left == "partial")
 
 
 def test_an_open_page_of_the_ledger_is_not_merged_away(tmp_path, change_host):

@@ -2,5 +2,5 @@
 executor: slurm
 storage-provider: filecontract
 jobs: 50
-# How long the head waits for a worker's journal to show on a shared filesystem.
+# How long Snakemake waits for a worker's journal to show on a shared filesystem.
 latency-wait: 60
