@@ -55,9 +55,9 @@ def main() -> bool:
     _patch(local, "run_wrapper", _run_between_signals)
     _patch(DAG, "register_running", _make_way)
     # Only the view's copy of a protected output is replaced.
-    Job.check_protected_output = lambda job: _nothing()
+    Job.check_protected_output = _protect_nothing
     # These announce a run, or ship its results, and this is no real run.
-    Workflow.onsuccess = Workflow.onerror = lambda workflow, handler: None
+    Workflow.onsuccess = Workflow.onerror = _drop_handler
     parser, arguments = cli.parse_args(sys.argv[1:])
     if arguments.mode == ExecMode.DEFAULT:
         vars(arguments).update(_OVERRIDES)
@@ -65,7 +65,12 @@ def main() -> bool:
     return bool(cli.args_to_api(arguments, parser))
 
 
-async def _nothing() -> None:
+# These keep the signatures of the originals, since the plugin checks them again as it attaches.
+async def _protect_nothing(self: Any) -> None:
+    pass
+
+
+def _drop_handler(self: Any, func: Any) -> None:
     pass
 
 
