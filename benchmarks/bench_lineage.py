@@ -35,7 +35,6 @@ def promotion(folder: Path, name: str, rounds: int) -> None:
     deferred = (*GUARD, "--storage-filecontract-defer-hashing")
     peers = {
         "filecontract check": partial(run, ["filecontract", "check", name], folder),
-        "sha256sum": partial(run, ["sha256sum", name], folder),
         "plain Snakemake": snakemake,
         "guarded": partial(snakemake, *GUARD),
         "guarded, with hashing put off": partial(snakemake, *deferred),

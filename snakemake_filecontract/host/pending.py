@@ -34,6 +34,8 @@ class PendingJobs:
         self.forced_by_user: set[str] = set(self._dag.forcefiles)
         """Besides the outputs of `dag.forcerules`."""
         self.forced_as_pending: set[str] = set()
+        self.forced_by_module: set[str] = set()
+        """For a reason that is in no record, so they are never skipped."""
 
     def has_journal(self, job: Any) -> bool:
         """Whether we know how the job's last attempt ended, so that Snakemake need not ask."""

@@ -22,7 +22,9 @@ def rerun(workflow: Any, outdated: Callable[[Any], Iterable[str]]) -> None:
 
     async def update_needrun(original: Any, *arguments: Any, **options: Any) -> Any:
         with as_workflow_error():
-            workflow.dag.forcefiles.update(outdated(workflow.dag))
+            workflow.dag.forcefiles.update(outputs := list(outdated(workflow.dag)))
+        if guard := getattr(workflow, "filecontract_guard", None):
+            guard.pending.forced_by_module.update(outputs)
         return await original(*arguments, **options)
 
     def build_dag(original: Callable[[], None]) -> None:

@@ -98,8 +98,11 @@ class UnfinishedJobs:
 
     def _is_forced(self, job: Any) -> bool:
         forced = {str(name) for name in job.products() if name in self._dag.forcefiles}
-        by_others = forced - self._run.pending.forced_as_pending - self._changed.forced
-        return bool(job.rule in self._dag.forcerules or by_others)
+        pending = self._run.pending
+        by_others = forced - pending.forced_as_pending - self._changed.forced
+        return bool(
+            job.rule in self._dag.forcerules or by_others or forced & pending.forced_by_module
+        )
 
     def _is_skippable(self, job: Any) -> bool:
         return (

@@ -134,8 +134,6 @@ class JobRecord:
     finished: float
     metadata: Mapping[str, Any]
     """As `metadata.concealed` gives it."""
-    has_sidecars: bool = False
-    """Files beside its outputs, which no rule declares, changed while it ran."""
 
     def to_json(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, **vars(self), "method": vars(self.method)}
@@ -154,7 +152,6 @@ class JobRecord:
             started=data["started"],
             finished=data["finished"],
             metadata=data["metadata"],
-            has_sidecars=data["has_sidecars"],
         )
 
     def public(self) -> dict[str, Any]:

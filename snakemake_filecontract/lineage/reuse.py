@@ -23,8 +23,12 @@ from snakemake_filecontract.lineage.record import (
     Role,
     Version,
 )
+from snakemake_filecontract.lineage.sidecars import Sidecars
 from snakemake_filecontract.lineage.store import Log, Store
 from snakemake_filecontract.lineage.tracing import Tracer
+
+# These follow from the bytes of the file beside them.
+_INDEXES = (".bai", ".crai", ".csi", ".tbi", ".fai", ".gzi", ".md5")
 
 
 @dataclass(frozen=True)
@@ -60,39 +64,52 @@ def reusable(
         return None
     if not all(os.path.exists(store.absolute(path)) for path in settings.logs):
         return None
-    try:
+    with suppress(Refusal):  # A later release wrote one of the records.
         log = store.read(store.name(settings.outputs[0]))
         records = list(_records(log, digests))
-    except Refusal:
-        return None
-    if is_pending and not log.attempts:
-        return None
-    now: list[Input] | None = None
-    for record in records:
-        if record is None or record.method.identity != identity:
-            continue
-        if now is None:
-            now = [observed.input for observed in inputs.observe(settings, digests, defer=True)]
-            now = [i._replace(content=(assumed or {}).get(i.path, i.content)) for i in now]
-        if not _has_same_inputs(record, now, digests):
-            continue
-        # Only the newest match counts: whoever has deleted its outputs wants a fresh run.
-        is_latest = record is records[0]
-        # An attempt with these very settings had a reason to run that no record shows.
-        if {inputs.attempt_of(record.method, reads) for reads in (now, record.inputs)} & {
-            *log.attempts
-        }:
+        alike = [record for record in records if record and record.method.identity == identity]
+        if not alike or (is_pending and not log.attempts):
             return None
-        goes_back = bool(log.attempts) or not is_latest
-        since = records[: records.index(record) + 1]
-        is_whole = may_go_back and not any(later and later.has_sidecars for later in since)
-        if goes_back and not (is_whole and any(o.content.size for o in record.outputs)):
+        observed = (read for read, _ in inputs.observe(settings, digests, defer=True))
+        now = [i._replace(content=(assumed or {}).get(i.path, i.content)) for i in observed]
+        # Only the newest match counts: whoever has deleted its outputs wants a fresh run.
+        record = next((record for record in alike if _has_same_inputs(record, now, digests)), None)
+        if record is None or _may_differ(record, now, log, store):
             return None
         if {output.path for output in record.outputs} != set(map(store.name, settings.outputs)):
             return None
+        if log.attempts or record is not records[0]:
+            since = records[: records.index(record) + 1]
+            if not may_go_back or not _are_outputs_all_it_makes(record, since, store):
+                return None
         sources = _sources(record, digests, set(map(store.name, gone)))
         return None if sources is None else _reuse(record, records[0], sources, store)
     return None
+
+
+def _may_differ(record: JobRecord, now: list[Input], log: Log, store: Store) -> bool:
+    """Whether anything suggests that a job depends on more than its record shows."""
+    attempts = {inputs.attempt_of(record.method, reads) for reads in (now, record.inputs)}
+    if not attempts.isdisjoint(log.attempts):
+        return True  # An attempt with these very settings had a reason to run.
+    # One declared file often stands for a family, as `genome.amb` does for BWA's index.
+    sidecars = Sidecars(store)
+    for read in now:
+        latest = store.read(read.path).latest
+        if latest and latest.at > record.started:
+            maker = store.job(latest)
+            family = sidecars.named_after(read.path, maker) if maker else ()
+            if not all(name.endswith(_INDEXES) for name in family):
+                return True
+    return False
+
+
+def _are_outputs_all_it_makes(
+    record: JobRecord, since: list[JobRecord | None], store: Store
+) -> bool:
+    sidecars = Sidecars(store)
+    has_content = any(output.content.size for output in record.outputs)
+    return has_content and not any(sidecars.of(job) for job in since if job)
 
 
 def _reuse(

@@ -205,8 +205,6 @@ class Attempt:
                 placer.learn_staged(transaction)
             elif placer:
                 placer.learn_in_place(verdict.readers.values())
-            if placer and placer.has_sidecars and self.lineage:
-                self.lineage = replace(self.lineage, has_sidecars=True)
             self.warnings = [*([misplaced.finding] if misplaced else []), *verdict.findings]
             self.warnings += [_input_changed(name, self.job) for name in self._changed_inputs[:5]]
         return self.warnings

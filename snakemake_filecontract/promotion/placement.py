@@ -51,7 +51,6 @@ class Placer:
         self._before: Versions = {}
         self._working_folder_before: Versions = {}
         self.links: list[tuple[str, str]] = []
-        self.has_sidecars = False
         self.decision = self._decide()
         if self.decision.has_program:
             self._look_around()
@@ -133,7 +132,6 @@ class Placer:
             return
         after = self._neighbours().undeclared()
         changed = min((path for path, _ in after.items() ^ self._before.items()), default=None)
-        self.has_sidecars = bool(changed)
         reason = self._trace_in_place(readers) or self._trace_in_working_folder()
         if reason := reason or (changed and f"{changed}, beside its output, changed while it ran"):
             self._cares(reason)
@@ -169,7 +167,6 @@ class Placer:
         changed = [
             entry.path for entry in beside if self._layout.normal(entry.path) not in own_logs
         ]
-        self.has_sidecars = bool(changed)
         if not self.decision.is_automatic:
             return
         if changed and self.decision.has_program:

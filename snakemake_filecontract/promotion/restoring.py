@@ -14,6 +14,7 @@ from snakemake_filecontract.findings import Finding, Refusal, listed
 from snakemake_filecontract.lineage import history, metadata
 from snakemake_filecontract.lineage.earlier import earlier_outputs, verified
 from snakemake_filecontract.lineage.record import Event, JobRecord, Role
+from snakemake_filecontract.lineage.sidecars import Sidecars
 from snakemake_filecontract.lineage.store import Store
 from snakemake_filecontract.lineage.tracing import Tracer
 from snakemake_filecontract.promotion import recovery
@@ -248,12 +249,14 @@ def _old_sidecars(
 ) -> Iterator[Finding]:
     finals = [workdir / output for output in outputs]
     indexes = [index.name for final in finals for index in indexes_of(final) if index not in finals]
-    if indexes or record.has_sidecars or (replaced and replaced.has_sidecars):
+    sidecars = Sidecars(Store(workdir))
+    written = [os.path.basename(p) for job in (record, replaced) if job for p in sidecars.of(job)]
+    if names := sorted({*indexes, *written}):
         yield Finding(
             "SIDECAR_NOT_RESTORED",
             outputs[0],
             expected="that the files beside it fit this version",
-            found=f"only the job's declared outputs came back, not {listed(indexes) or 'others'}",
+            found=f"only the job's declared outputs came back, not {listed(names)}",
             remedy="Make those again, unless a rule does.",
             severity="warning",
         )

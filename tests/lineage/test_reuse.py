@@ -1,6 +1,7 @@
 import hashlib
 import os
 import random
+import time
 
 import pytest
 from lineage.bench import LARGE, job
@@ -56,6 +57,27 @@ def test_a_marker_stands_for_work_that_no_record_shows(bench):
     bench.make({"done": "done"}, code="1")
     bench.make({"done": "done"}, code="2")
     assert not decide(bench, job(["done"], code="1"))
+
+
+@pytest.mark.parametrize("sidecar", ["out/genome.bwt", "out/SJ.tab"])
+def test_undeclared_files_that_a_job_wrote_speak_against_a_skip(bench, sidecar):
+    def make(text, code):
+        def write(path):
+            path.write_text(text)
+            bench.write(sidecar, code)
+
+        bench.make({"out/genome.amb": write}, code=code)
+
+    make("one", "1")
+    bench.make({"aligned": "a"}, ["out/genome.amb"])
+    assert decide(bench, job(["aligned"], ["out/genome.amb"]))
+    time.sleep(0.002)
+    make("one", "2")
+    assert bool(decide(bench, job(["aligned"], ["out/genome.amb"]))) == ("SJ" in sidecar)
+    make("two", "3")
+    assert not decide(bench, job(["out/genome.amb"], code="2"))
+    os.unlink(sidecar)
+    assert decide(bench, job(["out/genome.amb"], code="2"))
 
 
 def test_a_temporary_input_that_was_only_made_again_outdates_nothing(bench):

@@ -83,11 +83,19 @@ def test_a_skipped_job_is_not_submitted_even_as_part_of_a_group(forked):
 def test_a_job_that_leaves_more_than_its_outputs_is_not_brought_back(forked):
     forked.snakefile("""
         rule all:
-            input: "a/indexed", "b/report", "c/updated"
+            input: "a/indexed", "d/reader", "b/report", "c/updated"
         rule indexed:
             output: "a/indexed"
             params: n=config["size"]
             shell: "sh -c 'echo {params.n} | tee $0 > $0.idx' {output}"
+        rule family:
+            output: "e/index.one"
+            params: n=config["size"]
+            shell: "sh -c 'echo same > $0; echo {params.n} > e/index.two' {output}"
+        rule reader:
+            input: "e/index.one"
+            output: "d/reader"
+            shell: "cat e/index.two > {output}"
         rule logged:
             output: "b/logged"
             log: "b/log"
@@ -104,6 +112,7 @@ def test_a_job_that_leaves_more_than_its_outputs_is_not_brought_back(forked):
     """)
     for n in "121":
         forked.run(*BY_CONTENT, "--config", f"size={n}")
+        assert forked.read("d/reader") == n
     results = [forked.read(name).split() for name in ("a/indexed.idx", "b/report", "c/updated")]
     assert results == [["1"], ["1", "1"], ["1", "2", "1"]]
 
