@@ -1,12 +1,15 @@
 """The canonical layer against a bare DuckDB copy, and the memory of parity."""
 
 import argparse
+import compileall
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 from measure import compare, run
+
+import snakemake_filecontract
 
 CONFIG = """
 discovery: {registry: exports.csv}
@@ -31,6 +34,8 @@ CANONICAL = """
 from pathlib import Path
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.release.tables import build_tables
+from snakemake_filecontract.tables import extra
+extra.tune_own_process()  # As the rule and the command do.
 build_tables(Config.read(Path("config.yaml")), Path("tables"))
 """
 
@@ -39,7 +44,7 @@ def duckdb(sql: str) -> list[str]:
     return [sys.executable, "-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", sql]
 
 
-def measure(rows: int, folder: Path) -> None:
+def measure(rows: int, rounds: int, folder: Path) -> None:
     run(duckdb(GENERATE.format(rows=rows)), folder)
     print(f"{rows:,} generated rows, {(folder / 'export.csv').stat().st_size / 1e6:,.0f} MB")
     (folder / "exports.csv").write_text("sample,path\nnorth,export.csv\n")
@@ -50,7 +55,7 @@ def measure(rows: int, folder: Path) -> None:
         "bare DuckDB copy": duckdb("COPY (FROM 'export.csv') TO 'bare.parquet'"),
         "canonical layer": [sys.executable, "-c", CANONICAL],
     }
-    compare({name: partial(run, command, folder) for name, command in peers.items()})
+    compare({name: partial(run, command, folder) for name, command in peers.items()}, rounds)
     (folder / "config.yaml").write_text(CONFIG + PROJECTION)
     run(["filecontract", "publish", "config.yaml"], folder)
     cost = run(["filecontract", "parity", "publish/r1", "--projection", "seo"], folder)
@@ -60,6 +65,10 @@ def measure(rows: int, folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", type=int, nargs="*", default=[1000, 1_000_000, 10_000_000])
-    for count in parser.parse_args().rows:
+    parser.add_argument("--rounds", type=int, default=7)
+    arguments = parser.parse_args()
+    # As pip does for the libraries. In a checkout, each start might compile the package again.
+    compileall.compile_dir(snakemake_filecontract.__path__[0], quiet=1)
+    for count in arguments.rows:
         with tempfile.TemporaryDirectory() as name:
-            measure(count, Path(name))
+            measure(count, arguments.rounds, Path(name))

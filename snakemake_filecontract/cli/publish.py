@@ -15,8 +15,12 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 def _run(arguments: argparse.Namespace) -> Outcome:
     from snakemake_filecontract import api
     from snakemake_filecontract.release.config import Config
+    from snakemake_filecontract.tables import extra
 
-    publication = api.publish(Config.read(arguments.config))
+    config = Config.read(arguments.config)
+    if config.layers.tables:
+        extra.tune_own_process()
+    publication = api.publish(config)
     snapshot = publication.snapshot
     verb = "Published" if publication.is_new else "Already published, with the same content:"
     lines = [f"{verb} {snapshot.path} ({counted(len(snapshot.files), 'file')})"]

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from snakemake_filecontract import durable, stored
 from snakemake_filecontract.discovery.bindings import Bindings
@@ -12,9 +13,11 @@ from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.findings import Finding, Refusal
 from snakemake_filecontract.reading.streams import sha256
 from snakemake_filecontract.release.config import Config
-from snakemake_filecontract.snapshot.plan import Extras
 from snakemake_filecontract.tables import extra
 from snakemake_filecontract.tables.catalog import FORMAT_VERSION, Catalog
+
+if TYPE_CHECKING:
+    from snakemake_filecontract.snapshot.plan import Extras
 
 _CATALOG = "catalog.json"
 _SECTIONS = ("artifacts", "tables", "projections", "derived")
@@ -54,7 +57,9 @@ def is_current(config: Config) -> bool:
         return False
 
 
-def tables_to_publish(config: Config) -> Extras:
+def tables_to_publish(config: Config) -> "Extras":
+    from snakemake_filecontract.snapshot.plan import Extras
+
     folder = config.tables_folder
     data = stored.read(folder / _CATALOG, "table catalog", FORMAT_VERSION)
     if data.get("basis") != _basis(config):

@@ -59,8 +59,14 @@ class Suspicion:
 
     def _has_subtotal(self, position: int, typed: pa.Array, text: Batch) -> bool:
         """The first one is the sum of all rows before it."""
+        before = self._sums.get(position, 0)
+        low, high = (float(end or 0) for end in pc.min_max(typed).as_py().values())
+        # Far enough down, no cell comes near that sum. Arrow adds integers modulo 2**64.
+        if 0 <= low <= high < min(before / 2, 1e12):
+            self._sums[position] = before + float(pc.sum(typed).as_py() or 0)
+            return False
         values = typed.cast(pa.float64(), safe=False)
-        sums = pc.cumulative_sum(values.fill_null(0), self._sums.get(position, 0))
+        sums = pc.cumulative_sum(values.fill_null(0), before)
         self._sums[position] = sums[-1].as_py()
         is_close = pc.less(pc.abs(pc.subtract(pc.divide(sums, values), 2)), 0.01)
         rows = pc.indices_nonzero(is_close) if is_close.true_count else []
