@@ -250,7 +250,9 @@ class _Column:
 
     @staticmethod
     def _misfit(expected: str, text: str, remedy: str = "") -> Fault:
-        if text.lower() in _MARKERS:
+        if re.fullmatch(r"#[A-Z/0]+[!?]", text):
+            remedy = f'That is a spreadsheet\'s error. Correct it, or set `no_value: ["{text}"]`.'
+        elif text.lower() in _MARKERS:
             remedy = f'If that stands for no value, set `no_value: ["{text}"]`.'
         remedy = remedy or "Correct the cell, or the type of its column."
         return Fault("BAD_CELL", expected, quote(text), remedy)

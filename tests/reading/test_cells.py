@@ -68,6 +68,7 @@ def test_the_right_value(kind, text, options, value):
         ("decimal", "12,5", "decimal_mark"),
         ("decimal", "1" * 39, "`float`"),
         ("decimal", "NaN", "no_value"),
+        ("decimal", "#DIV/0!", "spreadsheet's error"),
         ("float", "1e999", "`string`"),
         ("date", "01/02/2024", "date_order"),
         ("decimal", "12.5%", "`percent: fraction`"),

@@ -70,6 +70,13 @@ def test_a_workbook_is_read_as_it_shows_by_the_reader_and_by_the_oracle(
     assert [cells for _, cells in own[1:]] == shown
 
 
+def test_the_oracle_reads_the_workbooks_of_older_snapshots_as_they_were_read_then(workbook):
+    edits = {r">0\.25<": ">0.30000000000000004<"}
+    path = workbook(["a_x000D_", 0.25], [None, 2], merge=["A2:A3"], edits=edits)
+    ((_, own),) = workbook_rows(path, {}, is_version_1=True)
+    assert own[1:] == [(2, ["a_x000D_", "0.30000000000000004"]), (3, ["", "2"])]
+
+
 @pytest.mark.parametrize("error", ["#REF!", "#DIV/0!", "#N/A", "#NAME?", "#VALUE!"])
 def test_a_workbooks_error_is_no_text(workbook, error):
     ((cell, _),) = read(workbook([error, 1]))

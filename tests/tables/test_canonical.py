@@ -153,6 +153,7 @@ def test_a_later_export_widens_the_scale_and_brings_its_own_columns(publish):
         ("Keyword,CPC\na,1\n", {}, ("COLUMN_MISSING", 1, "Position", "Keyword, CPC")),
         ("Keyword,Position,CPC,_row\n", {}, ("DUPLICATE_COLUMN", 1, "_row", "column 4")),
         (workbook(["Keyword"], ["=1+1"]), {}, ("TABLE_UNREADABLE", None, None, "cell A2")),
+        (CLEAN.encode("cp1252"), {}, ("BAD_ENCODING", 4, None, "encoding: cp1252")),
         (CLEAN + "x,1", {}, ("ROW_RAGGED", 5, None, "cut short")),
         (CLEAN + 'x,1,"1', {}, ("BAD_QUOTING", 5, None, "quote")),
         (CLEAN + "Total,1201,1.5\n", {}, ("TOTALS_ROW", 5, None, "totals_row: drop")),
@@ -238,6 +239,12 @@ def test_an_export_that_changes_between_binding_and_reading_is_refused(
 
     monkeypatch.setattr(owner, name, after_a_change)
     assert [finding.code for finding in refused(CLEAN)] == ["SOURCE_CHANGED"]
+
+
+def test_tables_from_other_settings_are_not_published(publish, refused, monkeypatch):
+    publish(CLEAN, root="elsewhere")
+    monkeypatch.setattr(tables, "build_tables", lambda config, folder: [])
+    assert [finding.code for finding in refused(CLEAN, no_value="-")] == ["STALE_RESULT"]
 
 
 def test_rows_go_to_the_table_that_they_name_and_none_is_dropped_in_silence(here):

@@ -6,8 +6,11 @@ import pytest
 
 import snakemake_filecontract as fc
 from snakemake_filecontract import stored
+from snakemake_filecontract.release.config import Config
+from snakemake_filecontract.release.tables import write_report
 from snakemake_filecontract.tables.figures import report
-from snakemake_filecontract.tables.figures.options import ReportOptions
+from snakemake_filecontract.tables.figures.numbers import Speller
+from snakemake_filecontract.tables.figures.options import NumberFormat, ReportOptions
 
 HOSTILE = "<script>alert(1)</script>"
 EXPORT = f"Keyword,Position,CPC\n{HOSTILE},1,1.25\ntent,3,\nboots,-2,0.5\n"
@@ -26,9 +29,9 @@ FIGURES = {
 def make(publish, here):
     snapshot = publish(EXPORT)
 
-    def make(figures=FIGURES):
+    def make(figures=FIGURES, **page):
         for name, content in report.make_report(
-            snapshot.path, snapshot.digest, ReportOptions.parse({}, figures), [], FOLDER
+            snapshot.path, snapshot.digest, ReportOptions.parse(page, figures), [], FOLDER
         ).items():
             here.write(FOLDER / name, content)
         return json.loads(here.read(FOLDER / "figures.json"))
@@ -77,6 +80,69 @@ def test_a_figure_that_cannot_be_traced_stops_the_report(make, here, sql, code):
         make(FIGURES | {"bad": {"sql": sql}})
     assert not (here / "reports").exists()
     assert not (here / "stolen.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("cell", "style", "text"),
+    [
+        ("118726350.2600000000047", {}, "118,726,350.26"),
+        (0.1 + 0.2, {}, "0.3"),
+        (2**63 + 1, {}, "9,223,372,036,854,775,809"),
+        ("0.00012345", {}, "0.000123"),
+        (1e-12, {}, "1e-12"),
+        ("-1200.5", {"prefix": "$", "decimals": 2}, "-$1,200.50"),
+        ("2.5", {"decimals": 0, "unit": "kg"}, "3\xa0kg"),
+        ("-0.004", {"decimals": 2}, "0.00"),
+        (0.12345, {"percent": True}, "12.3%"),
+        (999_960, {"compact": True}, "1.0M"),
+        (2026, {"thousands": False}, "2026"),
+        (None, {"prefix": "$"}, "\u2013"),
+    ],
+)
+def test_how_the_page_spells_a_number(cell, style, text):
+    assert Speller(NumberFormat(**style), ",.", [cell])(cell) == text
+
+
+def test_the_page_is_as_configured_and_the_exact_value_stays_beside_it(make, here):
+    label = "a label that is far too long to stand beside a bar " * 3
+    figures = {
+        "third": {"sql": "SELECT sum(CPC) * 1000.001 FROM rankings", "format": {"unit": HOSTILE}},
+        "bars": {"kind": "bar", "note": HOSTILE, "sql": f"SELECT '{label}', CPC FROM rankings"},
+        "years": {"sql": "SELECT 2025 + Position AS year, CPC FROM rankings"},
+    }
+    data = make(figures, title=f"Rankings {HOSTILE}", notes=["For May."], decimal_mark=",")
+    assert data["figures"][0]["value"] == "1750.00175"
+    page = here.read(FOLDER / "report.html")
+    shown = "<title>Rankings &lt;", "For May.", ">1.750,00\xa0&lt;", label, ">2026<", ">0.csv<"
+    assert [text for text in shown if text not in page] == []
+    assert "<script" not in page
+
+
+def test_a_format_for_a_column_that_the_figure_lacks_is_refused(make):
+    with pytest.raises(fc.Refusal, match=r"COLUMN_MISSING figures\.rows"):
+        make({"rows": FIGURES["rows"] | {"formats": {"Positon": {"decimals": 1}}}})
+
+
+def test_a_page_that_was_sent_still_verifies_after_its_figures_have_changed(publish, here):
+    snapshot = publish(EXPORT)
+    sections = {
+        "discovery": {"registry": "r.csv"},
+        "publish": {"run_id": "r1", "version": "1.0"},
+        "tables": {"rankings": {"columns": {"CPC": "decimal"}}},
+    }
+    outputs = [FOLDER / "report.html", FOLDER / "figures.json"]
+    for name in ("count", "cost"):
+        config = Config.parse(sections | {"figures": {name: FIGURES[name]}})
+        write_report(outputs, config, snapshot.path, snapshot.digest)
+        shutil.copy(outputs[0], f"{name}.html")
+    assert report.verify_report(FOLDER)["figures"][0]["name"] == "cost"
+    assert report.verify_report(FOLDER, page=Path("count.html"))["figures"][0]["value"] == 3
+    editions = map(report.verify_report, (FOLDER / "editions").iterdir())
+    assert sorted(edition["figures"][0]["name"] for edition in editions) == ["cost", "count"]
+    here.write("count.html", here.read("count.html").replace('"value">3<', '"value">4<'))
+    assert (
+        "RESULT_EDITED" in here.cli("verify-report", FOLDER, "--page", "count.html", code=1).stderr
+    )
 
 
 def test_a_report_waits_for_parity_on_each_projection(publish):

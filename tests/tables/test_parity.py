@@ -172,8 +172,17 @@ def test_the_oracle_catches_a_wrong_canonical_table_on_which_the_implementations
 def test_a_gate_stops_parity_before_any_implementation_runs(publish, change, name, gate):
     forge(publish(), change, name)
     data = compare().data
+    assert {finding["code"] for finding in data["findings"]} == {"GATE_FAILED"}
     assert data["gates"][-1] == {"name": gate, "result": "FAIL"}
     assert {entry["result"] for entry in data["implementations"]} == {"NOT_RUN"}
+
+
+def test_a_result_is_neither_written_into_the_snapshot_nor_made_for_an_unknown_projection(publish):
+    snapshot = publish()
+    with pytest.raises(fc.Refusal, match="BAD_OPTION"):
+        parity(snapshot.path, "seo", ParityOptions(), snapshot.path / "result.json")
+    with pytest.raises(fc.Refusal, match=r"(?s)BAD_OPTION.*projections: seo"):
+        parity(snapshot.path, "sea", ParityOptions(), Path(RESULT))
 
 
 def test_a_partial_snapshot_does_not_pass_and_its_earlier_pass_is_gone(publish, here):
@@ -201,5 +210,6 @@ def test_the_oracle_shares_no_code_with_what_it_checks():
 def test_without_the_extra_the_remedy_is_what_to_install(refused, monkeypatch):
     monkeypatch.setattr(extra, "_is_installed", lambda name: False)
     (finding,) = refused()
+    assert finding.code == "EXTRA_MISSING"
     assert finding.remedy == "pip install 'snakemake-storage-plugin-filecontract[parity]'"
     assert "parity = [" in (ROOT / "pyproject.toml").read_text()

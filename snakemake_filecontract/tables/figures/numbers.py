@@ -27,10 +27,9 @@ class Speller:
         self._places = min(written, enough) if style.decimals is None else style.decimals
 
     def _number(self, cell: object) -> Decimal:
-        number = Decimal(str(cell))
-        if self._style.percent:
-            return number.scaleb(2, _EXACT).normalize(_EXACT)
-        return number.normalize(_EXACT) if isinstance(cell, float) else number
+        # Beyond 15 digits, a float holds only the noise of binary arithmetic.
+        number = Decimal(f"{cell:.15g}" if isinstance(cell, float) else str(cell))
+        return number.scaleb(2, _EXACT).normalize(_EXACT) if self._style.percent else number
 
     def __call__(self, cell: object) -> str:
         if cell is None:
