@@ -41,7 +41,7 @@ def test_every_contract_in_the_docs_is_valid(project, text):
     assert contract.entries or contract.accepted
 
 
-@pytest.mark.parametrize("name", ["discovery.md", "snapshots.md", "parity.md"])
+@pytest.mark.parametrize("name", ["discovery.md", "snapshots.md", "parity.md", "report.md"])
 def test_the_configurations_in_a_guide_add_up_to_a_valid_one(name):
     sections = {"discovery": {"registry": "arrivals.tsv"}}
     for block in re.findall(r"```yaml\n(.*?)```", page(name), re.DOTALL):
