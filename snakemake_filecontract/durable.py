@@ -85,13 +85,19 @@ def sync_filesystem(folder: Path) -> bool:
 
 def walk(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
     """Yield a path and all below it, parents first, in a stable order, following no link."""
-    waiting = [root]
+    return ((root / name[1:] if name else root, status) for name, status in statuses(root))
+
+
+def statuses(root: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """As `walk`, with what each path adds to the root's. That is far quicker for many files."""
+    top, waiting = os.fspath(root), [""]
     while waiting:
-        path = waiting.pop()
-        status = os.lstat(path)
-        yield path, status
+        name = waiting.pop()
+        status = os.lstat(top + name)
+        yield name, status
         if stat.S_ISDIR(status.st_mode):
-            waiting.extend(path / name for name in sorted(os.listdir(path), reverse=True))
+            members = sorted(os.listdir(top + name), reverse=True)
+            waiting.extend(f"{name}/{member}" for member in members)
 
 
 def links_in(root: Path) -> Iterator[Path]:
@@ -111,7 +117,7 @@ def links_in(root: Path) -> Iterator[Path]:
 
 def size_of(root: Path) -> int:
     """The bytes of a file, or of the files in a folder."""
-    return sum(status.st_size for _, status in walk(root) if stat.S_ISREG(status.st_mode))
+    return sum(status.st_size for _, status in statuses(root) if stat.S_ISREG(status.st_mode))
 
 
 def modified_ns(path: Path) -> int:
@@ -244,14 +250,14 @@ def remove(root: Path) -> None:
 
 def _remove_tree(root: Path) -> None:
     folders = []
-    for path, status in walk(root):
+    for name, status in statuses(root):
         if stat.S_ISDIR(status.st_mode):
-            if not os.access(path, os.R_OK | os.W_OK | os.X_OK):
-                set_mode(path, status.st_mode | stat.S_IRWXU)
-            folders.append(path)
+            folders.append(folder := root / name[1:])
+            if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+                set_mode(folder, status.st_mode | stat.S_IRWXU)
         else:
             with suppress(FileNotFoundError):
-                os.unlink(path)
+                os.unlink(f"{root}{name}")
     for folder in reversed(folders):
         os.rmdir(folder)
 

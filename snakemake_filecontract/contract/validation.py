@@ -44,25 +44,26 @@ def parts(
     `rules` names the rule that made a member, where a folder holds outputs of its own.
     """
     yield candidate, terms
-    if not candidate.path.is_dir():
-        return
     try:
-        names = sorted(os.listdir(candidate.path))
+        with os.scandir(candidate.path) as listing:
+            entries = sorted(listing, key=lambda entry: entry.name)
     except OSError:
-        return  # Reported by `validate_alone`.
-    for name in names:
+        return  # It is a file, or `validate_alone` reports the error.
+    prefix = os.path.normpath(os.path.join(candidate.name, "_"))[:-1]
+    for entry in entries:
+        if (name := entry.name).startswith((".filecontract-", ".snakemake")):
+            continue
         member = replace(
             candidate,
             path=candidate.path / name,
-            name=os.path.normpath(os.path.join(candidate.name, name)),
+            name=prefix + name,
             previous=_existing(candidate.previous and candidate.previous / name),
         )
-        if name.startswith((".filecontract-", ".snakemake")):
-            continue
         member_terms = contract.terms(member.name, (rules or {}).get(member.name), within=terms)
-        if not member.path.is_symlink():
+        if entry.is_dir(follow_symlinks=False):
             yield from parts(member, contract, member_terms, rules)
-        elif member.path.is_file():  # A link to a folder could lead anywhere, or in a circle.
+        # A link to a folder could lead anywhere, or in a circle.
+        elif not entry.is_symlink() or os.path.isfile(member.path):
             yield member, member_terms
 
 

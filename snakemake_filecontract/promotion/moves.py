@@ -81,5 +81,5 @@ def indexes_of(final: Path) -> Iterator[Path]:
 
 def has_content(path: Path) -> bool:
     return os.path.lexists(path) and any(
-        status.st_size and not stat.S_ISDIR(status.st_mode) for _, status in durable.walk(path)
+        status.st_size and not stat.S_ISDIR(status.st_mode) for _, status in durable.statuses(path)
     )

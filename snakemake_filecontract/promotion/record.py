@@ -159,9 +159,8 @@ def fingerprint(root: Path) -> str | None:
     if not os.path.lexists(root):
         return None
     digest = hashlib.sha256()
-    skip = len(str(root))
-    for path, status in durable.walk(root):
-        if path is root or not path.name.startswith(LITTER):
+    for name, status in durable.statuses(root):
+        if not name.rpartition("/")[2].startswith(LITTER):
             facts = () if stat.S_ISDIR(status.st_mode) else (status.st_size, status.st_mtime_ns)
-            digest.update(ascii((str(path)[skip:], facts)).encode())
+            digest.update(ascii((name, facts)).encode())
     return digest.hexdigest()[:24]

@@ -44,7 +44,7 @@ def roll_back_abandoned(layout: Layout, journal: Journal, record: Record) -> Rec
 def _changed_after(move: Move, deadline: int) -> bool:
     return (
         os.path.lexists(move.final)
-        and any(status.st_ctime_ns > deadline for _, status in durable.walk(move.final))
+        and any(status.st_ctime_ns > deadline for _, status in durable.statuses(move.final))
         and fingerprint(move.final) != move.entry.old
     )
 

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
@@ -165,6 +166,7 @@ class Disk:
         self._name((path, node, True))
 
     def _unlink(self, path, remove=os.unlink):
+        path = Path(path)
         node = self._id(path)
         remove(path)
         self._name((path, node, False))
