@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract.findings import Finding
+from snakemake_filecontract.patterns import Pattern
 from snakemake_filecontract.reading.streams import kind_unless_file
 
 FILE_NAME = "filecontract.yaml"
@@ -48,14 +50,18 @@ class CheckType:
     """Takes that value and the working folder. May raise InvalidOption."""
 
 
-def contract_lines(path: str, *lines: str, source: str = FILE_NAME) -> str:
+def contract_lines(path: str, *lines: str, source: str = FILE_NAME, pattern: str = "") -> str:
     """The end of a remedy: the entry to add for this path, and the file to add it to.
 
     `path` is literal, and `lines` are the entry's other keys, such as "allow_empty: true".
+    The entry gets the rule's own `pattern` instead, if that matches, and so covers all samples.
     """
     # A character that a pattern would take for its own is spelled as a wildcard.
-    pattern = re.sub(r"[{}*\\]", lambda found: f"{{c{found.start()},\\x{ord(found[0]):x}}}", path)
-    entry = [f"- path: {json.dumps(pattern, ensure_ascii=False)}", *(f"  {line}" for line in lines)]
+    text = re.sub(r"[{}*\\]", lambda found: f"{{c{found.start()},\\x{ord(found[0]):x}}}", path)
+    with suppress(ValueError):
+        if pattern and Pattern.parse(pattern).match(path) is not None:
+            text = pattern
+    entry = [f"- path: {json.dumps(text, ensure_ascii=False)}", *(f"  {line}" for line in lines)]
     intro = f"add to {source} (`outputs:` stands only once in it):"
     return "\n".join([intro, "outputs:", *(f"  {line}" for line in entry)])
 

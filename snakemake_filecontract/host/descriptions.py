@@ -16,9 +16,10 @@ from snakemake_filecontract.promotion.neighbours import Declared
 
 def describe(job: Any, guarded: Sequence[Any], is_piped: bool) -> Job:
     settings = settings_of(job)
+    patterns = dict(zip(job.output, map(str, job.rule.output), strict=False))
     return Job(
         rule=job.rule.name,
-        outputs=tuple(_output(output, job) for output in guarded),
+        outputs=tuple(_output(output, patterns.get(output, ""), job) for output in guarded),
         wildcards=settings.wildcards,
         recipe=recipe_of(job, set(guarded)),
         settings=settings,
@@ -28,7 +29,7 @@ def describe(job: Any, guarded: Sequence[Any], is_piped: bool) -> Job:
     )
 
 
-def _output(output: Any, job: Any) -> Output:
+def _output(output: Any, pattern: str, job: Any) -> Output:
     ensure, checksum = get_flag_value(output, "ensure") or {}, None
     # The first releases of Snakemake 9 know only `sha256`. Later ones give the algorithm, as a
     # name or as a constructor.
@@ -43,6 +44,7 @@ def _output(output: Any, job: Any) -> Output:
         is_updated=is_flagged(output, "update"),
         ensures_non_empty=bool(ensure.get("non_empty")),
         checksum=checksum,
+        pattern=text(pattern),
     )
 
 

@@ -27,6 +27,8 @@ class Output:
     ensures_non_empty: bool = False
     checksum: tuple[str, str] | None = None
     """From `ensure()`: the algorithm, and the digest that it must give."""
+    pattern: str = ""
+    """As its rule spells it."""
 
 
 @dataclass(frozen=True)

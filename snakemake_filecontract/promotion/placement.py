@@ -48,6 +48,7 @@ class Placer:
 
     def __init__(self, run: Run, job: Job, recipe: Recipe, layout: Layout) -> None:
         self._run, self._rule, self._recipe, self._layout = run, job.rule, recipe, layout
+        self._first = job.outputs[0]
         self._before: Versions = {}
         self._working_folder_before: Versions = {}
         self.links: list[tuple[str, str]] = []
@@ -223,7 +224,7 @@ class Placer:
     def _misplacement(
         self, code: str, path: str, expected: str, found: str, must_run_again: bool = True
     ) -> Misplacement:
-        setting = contract_lines(self._layout.outputs[0], "mode: in_place")
+        setting = contract_lines(self._first.path, "mode: in_place", pattern=self._first.pattern)
         remedy = f"To run the job in place, {setting}"
         if self.decision.is_automatic:
             self._cares(f"{path}: {found}")

@@ -145,7 +145,8 @@ def _empty_outputs(
         name = output.path
         if terms.allow_empty or (output.is_touched and terms.allow_empty is None):
             continue
-        allow = f"If that is intended, {contract_lines(name, 'allow_empty: true')}"
+        lines = contract_lines(name, "allow_empty: true", pattern=output.pattern)
+        allow = f"If that is intended, {lines}"
         if terms.allow_empty is False:
             expected = "content, since the contract says `allow_empty: false`"
             yield Finding("EMPTY_FILE", name, expected, "no bytes", "Check the rule's command.")

@@ -18,6 +18,12 @@ def test_an_empty_side_output_is_promoted_with_a_warning(jobs, placed):
     assert "allow_empty: true" in result.findings[0].remedy
 
 
+def test_the_remedy_covers_all_samples_of_the_rule(jobs, project):
+    (finding,) = jobs.run(": > @", Output("o/a.txt", pattern="o/{sample}.txt")).findings
+    project.contract(finding.remedy.partition("\n")[2])
+    assert jobs.run(": > @", "o/b.txt").findings == []
+
+
 def test_only_empty_outputs_do_not_replace_results(jobs, project, placed):
     assert jobs.run(": > @; : > @2", *BOTH, options=placed).ending.state == "promoted"
     jobs.run("echo a > @; : > @2", *BOTH)
