@@ -5,14 +5,16 @@ A label alone proves little, since a keyword may be "total", and so does a sum a
 edge, and one for each significant digit that adds up.
 """
 
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from operator import add
 from typing import NamedTuple
 
 from snakemake_filecontract.reading.layout import Hint
 
-_CERTAIN, _NEAR = 5, 3
+_CERTAIN, _NEAR = 5, 4
 _MOST_GROUPS = 200
 
 
@@ -79,10 +81,10 @@ def _sweep(
     found = Found({}, [])
     step = 1 if entries[0].index <= entries[-1].index else -1
     sums = _Sums(entries[0].index - step, 0, [0.0] * len(entries[0].numbers))
-    outer, inner = [sums], list[_Sums]()
+    outer, inner = [sums], deque[_Sums](maxlen=_MOST_GROUPS)
     for entry in entries:
         weight = entry.hint + (entry in last)
-        for start in (*inner[-_MOST_GROUPS:], *outer) if weight and entry not in known else ():
+        for start in chain(inner, outer) if weight and entry not in known else ():
             # That a row equals one other row means something only under a clear label.
             if sums.rows - start.rows < (1 if weight >= Hint.TITLE else 2):
                 continue
@@ -90,10 +92,11 @@ def _sweep(
             evidence = weight + sum(map(len, digits)) + (support if entry.hint else 0)
             if digits and evidence >= _CERTAIN:
                 found.totals[entry] = range(start.up_to + step, entry.index, step)
-            elif digits and evidence >= _NEAR:
+                break
+            if digits and evidence >= _NEAR:
                 found.near_misses.append(entry)
         if entry in found.totals or entry in known:
-            inner.append(sums._replace(up_to=entry.index))
+            inner.appendleft(sums._replace(up_to=entry.index))
             continue
         columns = list(map(add, sums.columns, entry.numbers))
         sums = _Sums(entry.index, sums.rows + entry.rows, columns)
@@ -105,7 +108,7 @@ def _sweep(
 def _agreeing(entry: Entry, start: _Sums, end: _Sums) -> Iterator[str]:
     """The significant digits of each of its numbers that is the sum of its column."""
     for number, before, now in zip(entry.numbers, start.columns, end.columns, strict=True):
-        if number:
+        if number and abs(now - before - number) < end.rows + 1e-12 * abs(now):
             whole, _, fraction = f"{abs(number):.9f}".rstrip("0").partition(".")
             # The rows were rounded, and their total apart from them.
             rounding = (end.rows - start.rows) ** 0.5 / 10 ** max(len(fraction), 2)

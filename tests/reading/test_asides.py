@@ -52,7 +52,8 @@ K,N / ?total,7 / a,17 / b,25
 K,N / a,17 / b,25 / ?Total,3
 K,N / a,17 / Total,30 / =Total,47
 K,N / total,5 / a,17 / =Total,22
-K,N / a,17 / b,25 / ?c,42
+K,N / a,17 / b,25 / c,42
+K,N / a,117 / b,25 / ?c,142
 K,N / a,1 / b,2 / c,3
 K,N / a,0 / b,0 / c,0
 K,N / a,17 / b,
