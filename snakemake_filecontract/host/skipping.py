@@ -46,12 +46,12 @@ class Skipping:
         if self._just_skipped:
             self._finish_skipped()
             scheduler._open_jobs.release()  # Other jobs are ready now, so it has to look again.
-            return []
+            return set()
         if not scheduler.running and self._released.isdisjoint(ready):
             for unit in ready:  # What they wait for has failed.
                 self._release(unit)
         released = self._released.intersection(ready)
-        return select(released) if released else []
+        return select(released) if released else set()
 
     def _decide(self, unit: Any) -> None:
         """Of a group, the jobs that wait for no other. The rest may form a new group."""
