@@ -5,13 +5,17 @@ set -euo pipefail
 
 if [ $$ != 1 ]; then
     KERNEL_STATE=$(mktemp -d)
-    trap 'rm -rf "$KERNEL_STATE"' EXIT
     mkfs.ext4 -q "$KERNEL_STATE/disk" 1G > /dev/null
     printf '%s\n' "export PATH=${PATH@Q}" "cd ${PWD@Q}" "${*@Q}" > "$KERNEL_STATE/command"
     # The kernel signals its whole process group when it stops.
     unshare --pid --fork --kill-child setsid --wait linux.uml mem=3G quiet con=null con0=null,fd:1 \
         uml_dir="$KERNEL_STATE" ubd0="$KERNEL_STATE/disk" root=/dev/root rootfstype=hostfs ro \
-        init="$(realpath "$0")" KERNEL_STATE="$KERNEL_STATE" < /dev/null | cat || true
+        init="$(realpath "$0")" KERNEL_STATE="$KERNEL_STATE" < /dev/null > >(cat) &
+    kernel=$!
+    # It is ended from here, since it can spin for ever in its own shutdown.
+    trap 'kill -KILL $kernel 2> /dev/null || true; rm -rf "$KERNEL_STATE"' EXIT
+    disown $kernel
+    while [ ! -s "$KERNEL_STATE/status" ] && kill -0 $kernel 2> /dev/null; do sleep 1; done
     exit "$(cat "$KERNEL_STATE/status")"
 fi
 
@@ -28,7 +32,7 @@ mount /dev/ubda /mnt
 ln -s /usr/lib/uml/modules /run/lib/modules
 status=0
 modprobe --dirname /run veth && bash /run/state/command || status=$?
+sleep 1 # For the console.
 echo $status > /run/state/status
 sync
-echo o > /proc/sysrq-trigger
 sleep infinity
