@@ -6,10 +6,14 @@ from pathlib import Path
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.contract.entries import Contract
+from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage import versions
 from snakemake_filecontract.lineage.record import DeclaredInput, JobSettings
 from snakemake_filecontract.lineage.recording import Recorder
 from snakemake_filecontract.lineage.store import Store
+from snakemake_filecontract.promotion.job import Job, Options, Output, Run
+from snakemake_filecontract.promotion.lifecycle import Attempt
+from snakemake_filecontract.promotion.record import State
 
 LARGE = 100_000
 
@@ -17,6 +21,29 @@ LARGE = 100_000
 def job(outputs, inputs=(), rule="make", **settings):
     declared = tuple(DeclaredInput(i) if isinstance(i, str) else i for i in inputs)
     return JobSettings(rule, inputs=declared, outputs=tuple(outputs), **settings)
+
+
+def attempt(project, contents, fails=False, rule="make", inputs=(), logs=(), **facts):
+    """A job through the real life cycle, as far as its commit or its rollback."""
+    outputs = [Output(name, isinstance(text, dict), **facts) for name, text in contents.items()]
+    run = Run(project.path, Options(), Contract.find(project.path))
+    settings = job(contents, inputs, rule, params={"n": 1}, logs=logs)
+    attempt = Attempt(run, Job(rule, tuple(outputs), settings=settings))
+    stage = attempt.start()
+    for output, content in contents.items():
+        for name, text in content.items() if isinstance(content, dict) else [("", content)]:
+            if text is not None:
+                project.write(os.path.join(stage.paths[output], name), text)
+    try:
+        if fails:
+            return attempt.fail(State.FAILED)
+        attempt.check()
+        attempt.promote()
+        return attempt.commit(set())
+    except Refusal as refusal:
+        return attempt.fail(State.REFUSED, refusal.findings)
+    finally:
+        run.ledger.close(compact=False)
 
 
 class Bench:

@@ -3,40 +3,13 @@ import json
 import os
 
 import pytest
-from lineage.bench import job
+from lineage.bench import attempt
 
 import snakemake_filecontract as fc
-from snakemake_filecontract.contract.entries import Contract
-from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.promotion import quarantine
-from snakemake_filecontract.promotion.job import Job, Options, Output, Run
-from snakemake_filecontract.promotion.lifecycle import Attempt
-from snakemake_filecontract.promotion.record import State
 
 NEVER = "outputs: [{rule: make, checks: [{command: 'false'}]}]"
 WHOLE = gzip.compress(b"text")
-
-
-def attempt(project, contents, fails=False, **facts):
-    """A job as far as its commit, or its rollback."""
-    outputs = [Output(name, isinstance(text, dict), **facts) for name, text in contents.items()]
-    run = Run(project.path, Options(), Contract.find(project.path))
-    attempt = Attempt(run, Job("make", tuple(outputs), settings=job(contents, params={"n": 1})))
-    stage = attempt.start()
-    for output, content in contents.items():
-        for name, text in content.items() if isinstance(content, dict) else [("", content)]:
-            if text is not None:
-                project.write(os.path.join(stage.paths[output], name), text)
-    try:
-        if fails:
-            return attempt.fail(State.FAILED)
-        attempt.check()
-        attempt.promote()
-        return attempt.commit(set())
-    except Refusal as refusal:
-        return attempt.fail(State.REFUSED, refusal.findings)
-    finally:
-        run.ledger.close(compact=False)
 
 
 def test_a_candidate_is_checked_again_and_promoted_with_its_record(here, cli):
