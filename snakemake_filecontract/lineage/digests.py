@@ -17,6 +17,7 @@ from snakemake_filecontract.lineage.store import Store
 SMALL = 64 << 10
 """Up to this size, reading a file costs no more than looking its digest up."""
 _SECOND = 10**9
+_WORTH_A_THREAD = 256 << 10
 
 
 class Digests:
@@ -141,6 +142,31 @@ class Digests:
                 return None
             self.remember(name, Content(sha256, listing.size, signature))
             return sha256
+
+
+class BackgroundHash:
+    """SHA-256 of a stream. A large chunk is hashed on another core while its check goes on."""
+
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256()
+        self._thread: threading.Thread | None = None
+
+    def update(self, chunk: bytes) -> None:
+        self._wait()
+        if len(chunk) < _WORTH_A_THREAD:
+            self._hash.update(chunk)
+        else:
+            self._thread = threading.Thread(target=self._hash.update, args=(chunk,))
+            self._thread.start()
+
+    def hexdigest(self) -> str:
+        self._wait()
+        return self._hash.hexdigest()
+
+    def _wait(self) -> None:
+        if self._thread:
+            self._thread.join()
+            self._thread = None
 
 
 def hash_file(path: str) -> str:

@@ -1,7 +1,6 @@
 """Searching what a job wrote for traces of where it wrote, in the pass that checks and hashes."""
 
 import functools
-import hashlib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from snakemake_filecontract import durable
+from snakemake_filecontract.lineage.digests import BackgroundHash
 from snakemake_filecontract.promotion.layout import Layout, is_inside
 
 _OVERLAP = 1024
@@ -28,7 +28,7 @@ class Reader:
 
     def __init__(self, path: Path, hashes: bool, search: Search | None, decodes: bool) -> None:
         self.path = path
-        self.digest = hashlib.sha256() if hashes else None
+        self.digest = BackgroundHash() if hashes else None
         self.trace: str | None = None
         self.is_searchable = True
         self.wants_decoded = decodes and search is not None

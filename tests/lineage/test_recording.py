@@ -224,3 +224,13 @@ def test_snakemakes_own_touch_is_no_reason_to_hash_again(bench, hashed, defer):
     bench.make({"b": "b"}, ["a"])
     assert fc.why("b").current and fc.history("a").versions[0].sha256 == sha("a" * LARGE)
     assert hashed.count("a") == 1
+
+
+def test_a_stream_that_is_hashed_in_the_background_has_its_sha256():
+    chunks, background = (
+        [os.urandom(size) for size in (0, 5 << 20, 1, 3 << 20, 2 << 20, 7)],
+        digests.BackgroundHash(),
+    )
+    for chunk in chunks:
+        background.update(chunk)
+    assert background.hexdigest() == hashlib.sha256(b"".join(chunks)).hexdigest()
