@@ -138,7 +138,7 @@ def _same_as_published(plan: Plan, digests: Mapping[str, str]) -> Verification:
             Finding("RUN_ID_TAKEN", str(final), expected, "\n".join(reasons), _NEW_RUN_ID)
         )
     # Its publisher may have been killed right after the rename.
-    durable.sync(final.parent)
+    workspace.sync_name(final)
     return existing
 
 

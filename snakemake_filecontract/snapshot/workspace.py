@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 from snakemake_filecontract import durable
@@ -80,6 +81,13 @@ def install(folder: Path, final: Path) -> bool:
         if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
             return False
         raise
-    # Or a power loss could take back a snapshot that the job's output already names.
-    durable.sync(final.parent)
+    sync_name(final)
     return True
+
+
+def sync_name(final: Path) -> None:
+    """Or a power loss could take back a snapshot that the job's output already names.
+
+    A publisher that was killed may have made any folder on the way to it.
+    """
+    durable.sync_all(takewhile(lambda folder: os.access(folder, os.W_OK), final.absolute().parents))

@@ -134,6 +134,11 @@ class Disk:
         self.log.append(Operation("data", (self._id(descriptor),), details))
 
     def _fsync(self, descriptor):
+        status = os.fstat(descriptor)
+        if status.st_ino not in self._ids and any(
+            os.path.samestat(status, above.stat()) for above in self.root.parents
+        ):
+            return
         self.log.append(Operation("sync", (self._id(descriptor),), (_call_site(),)))
 
     def _chmod(self, path, mode):

@@ -33,7 +33,7 @@ SHAPES = {
     "directory": {"out/d": ["/x", "/sub/y"]},
     "several": {"out/a": [""], "out/d": ["/x"], "far/b": [""]},
     "file and index": {"out/a": ["", ".bai"]},
-    "file and new folder": {"out/a": ["", "_parts/x"]},
+    "file and new folder": {"out/a": ["", "_parts/sub/x"]},
 }
 FILESYSTEMS = {
     "local": {},
@@ -83,7 +83,7 @@ class Promotion:
     def old(self):
         files = self.files("old") if self.rebuild else {}
         # The previous output had no index, if the job runs in place: see docs/guarantees.md.
-        withheld = (".bai",) * (self.placement is Placement.IN_PLACE) + ("_parts/x",)
+        withheld = (".bai",) * (self.placement is Placement.IN_PLACE) + ("_parts/sub/x",)
         return {name: data for name, data in files.items() if not name.endswith(withheld)}
 
     def prepare(self, root):
