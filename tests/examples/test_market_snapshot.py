@@ -52,7 +52,7 @@ def test_plain_snakemake_keeps_a_report_from_before_editions_were_kept(example):
         released = [m for m in archive if m.name.startswith(("publish/", "reports/"))]
         archive.extractall(project.path / "old", released, filter="data")
     (project / "old/reports").rename(project / "reports")
-    project.write("sent.html", project.read("reports/r1/report.html"))
+    project.write("sent.html", (project / "reports/r1/report.html").read_bytes())
     project.run(guarded=False)
     assert rankings(project, "r1") == 7 * 30 + 12
     sent = "--page", "sent.html", "--snapshot", "old/publish/r1"

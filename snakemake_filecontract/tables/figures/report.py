@@ -204,5 +204,5 @@ def _edits(figures: Path, page_path: Path) -> Iterator[Finding]:
     elif page != (made := _page(content)):
         pairs = zip([*made.splitlines(True), b""], [*page.splitlines(True), b""], strict=False)
         line, (ours, theirs) = next(item for item in enumerate(pairs, 1) if len(set(item[1])) > 1)
-        expected, found = (quote(text.decode(errors="replace").strip()) for text in (ours, theirs))
+        expected, found = (quote(text.decode(errors="replace").lstrip()) for text in (ours, theirs))
         yield Finding("RESULT_EDITED", str(page_path), expected, found, _AGAIN, line)
