@@ -4,22 +4,23 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.findings import Finding
 from snakemake_filecontract.host import locks, other_storage, report
 from snakemake_filecontract.host.outputs import guarded_outputs
 from snakemake_filecontract.host.pending import PendingJobs
-from snakemake_filecontract.host.run import GuardedRun
-from snakemake_filecontract.host.scheduling import Scheduling
 from snakemake_filecontract.host.seams import as_workflow_error, wrap
 from snakemake_filecontract.host.settings import Settings, arguments_for_jobs
-from snakemake_filecontract.host.skipping import Skipping
-from snakemake_filecontract.host.unfinished import ChangedInputs
 from snakemake_filecontract.promotion import recovery
-from snakemake_filecontract.promotion.job import Options
 from snakemake_filecontract.promotion.layout import Layout
+
+# Imported where they are used, since a dry run needs none of them.
+if TYPE_CHECKING:
+    from snakemake_filecontract.host.run import GuardedRun
+    from snakemake_filecontract.host.scheduling import Scheduling
+    from snakemake_filecontract.host.unfinished import ChangedInputs
 
 Original = Callable[..., Any]
 
@@ -79,8 +80,7 @@ class Guard:
             finish_forced = self.settings.finish_forced
             self.pending = PendingJobs(workflow, self.workdir, not runs_jobs, finish_forced)
             if runs_jobs:
-                self.run = GuardedRun(workflow, self.workdir, self._options(), self.pending)
-                self._scheduling = Scheduling(self.run, self.every_rule)
+                self._guard_jobs()
             if workflow.is_main_process:
                 self._attach_to_main_process(workflow.dag, workflow.persistence)
         build_dag()
@@ -88,9 +88,13 @@ class Guard:
         if self._is_executing:
             self.pending.tell_of_unfinished_forced_runs()
 
-    def _options(self) -> Options:
+    def _guard_jobs(self) -> None:
+        from snakemake_filecontract.host.run import GuardedRun
+        from snakemake_filecontract.host.scheduling import Scheduling
+        from snakemake_filecontract.promotion.job import Options
+
         execution_settings = self.workflow.execution_settings
-        return Options(
+        options = Options(
             mode=self.settings.mode,
             mode_set_by=self.settings.mode_set_by,
             checks=self.settings.checks,
@@ -100,6 +104,8 @@ class Guard:
             keep_incomplete=bool(execution_settings.keep_incomplete),
             is_main_process=bool(self.workflow.is_main_process),
         )
+        self.run = GuardedRun(self.workflow, self.workdir, options, self.pending)
+        self._scheduling = Scheduling(self.run, self.every_rule)
 
     def _attach_to_main_process(self, dag: Any, persistence: Any) -> None:
         rules = list(self.workflow.rules)
@@ -112,16 +118,23 @@ class Guard:
         wrap(dag, "update_needrun", self._after_scan)
         wrap(persistence, "incomplete", self._incomplete)
         wrap(dag, "clean", self._clean)
-        is_by_content = self.settings.rerun == "content" and not self.workflow.touch
-        self._changed_inputs = ChangedInputs(dag, self.workdir) if is_by_content else None
-        if self.run and self._changed_inputs:
-            Skipping(self.run, self._changed_inputs, self.every_rule)
+        self._changed_inputs = None
+        if self.settings.rerun == "content" and not self.workflow.touch:
+            self._compare_content(dag)
         if self.run:
             lifted = locks.lift_locks_of_dead_runs(self.workdir, persistence)
             if lifted.dead_runs:
                 report.warn(locks.survivors(lifted.dead_runs, recovery.known_jobs(self.workdir)))
                 self.pending.recover_known()
             wrap(persistence, "lock", partial(self._lock, lifted.left))
+
+    def _compare_content(self, dag: Any) -> None:
+        from snakemake_filecontract.host.skipping import Skipping
+        from snakemake_filecontract.host.unfinished import ChangedInputs
+
+        self._changed_inputs = ChangedInputs(dag, self.workdir)
+        if self.run:
+            Skipping(self.run, self._changed_inputs, self.every_rule)
 
     def _lock(self, left: Sequence[Finding], lock: Original) -> AbstractContextManager[None]:
         persistence = self.workflow.persistence

@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from snakemake.logging import logger
 
 from snakemake_filecontract.findings import Finding, counted, listed, printable, render
-from snakemake_filecontract.promotion.lifecycle import Ending
 from snakemake_filecontract.promotion.record import State
+
+if TYPE_CHECKING:
+    from snakemake_filecontract.promotion.lifecycle import Ending
 
 
 def info(text: str) -> None:
@@ -45,7 +48,7 @@ class Report:
         self._empty_outputs.update(finding.rule for finding in empty)
         warn(finding for finding in findings if not (is_repeated and finding in empty))
 
-    def ended(self, ending: Ending) -> None:
+    def ended(self, ending: "Ending") -> None:
         self._endings[ending.outputs] = ending
         if error := ending.lineage.error:
             warning(f"{ending.outputs[0]} was promoted, but without its record: {error}")
@@ -85,7 +88,7 @@ class Report:
         info(f"{counted(len(endings), 'job')}: {line}")
 
 
-def _rollback(ending: Ending) -> Iterable[str]:
+def _rollback(ending: "Ending") -> Iterable[str]:
     how = "was refused" if ending.state is State.REFUSED else "did not finish"
     yield f"filecontract: a job of rule {ending.rule} {how}, and stays pending."
     if ending.findings:
