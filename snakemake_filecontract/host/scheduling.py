@@ -18,6 +18,7 @@ from snakemake_filecontract.host.remote_job import DetachedJob, RelayedJob, Remo
 from snakemake_filecontract.host.run import GuardedRun
 from snakemake_filecontract.host.seams import as_workflow_error, wrap
 from snakemake_filecontract.host.spawned_job import SpawnedJob
+from snakemake_filecontract.host.wakeups import share_wakeups
 from snakemake_filecontract.promotion.record import State
 
 Original = Callable[..., Any]
@@ -31,7 +32,7 @@ class Scheduling:
         self._updated: set[Path] = set()
         self._executor: GuardedExecutor | None = None
         self._is_spawned = run.workflow.exec_mode == ExecMode.SUBPROCESS
-        self._is_dag_new = self._is_dag_undeclared = True
+        self._is_first_round = self._is_dag_new = self._is_dag_undeclared = True
         workflow = run.workflow
         wrap(workflow.dag, "register_running", self._register_running)
         # Snakemake's backup of an update() output would be a second copy, restored unsafely.
@@ -49,6 +50,9 @@ class Scheduling:
 
     def _register_running(self, register_running: Original, scheduled: Any) -> None:
         """The last call before jobs start or are submitted, on every attempt."""
+        if self._is_first_round:
+            self._is_first_round = False
+            share_wakeups(self._workflow.scheduler)
         if self._is_dag_new and self._run.options.is_main_process:
             self._is_dag_new = False
             self._run.pending.record_forced()

@@ -83,6 +83,7 @@ WRAPS = (
     Wrap("factory", "precommand", "self", "plugin"),
     Wrap("persistence", "lock", "self", "lock"),
     Wrap("persistence", "_write_locks?", "self lock_type keys", "lock"),
+    Wrap("scheduler", "_schedule_reevalutation?", "self delay", "wake"),
     Wrap("io", "glob_wildcards", "pattern", "glob"),
     Wrap("local", "run_wrapper", "job_rule input output", "audit"),
     Wrap("job", "check_protected_output", "async self", "audit"),
