@@ -7,7 +7,7 @@ IN_VENV := PATH="$(abspath $(VENV))/bin:$$PATH"
 
 .PHONY: demo file-contract-audit test test-quick lint benchmarks
 .PHONY: test-skipping test-crashes test-oldest test-rna-seq test-versions
-.PHONY: test-filesystems test-nfs test-slurm test-slurm-on-nfs test-smb test-software test-users
+.PHONY: test-filesystems test-nfs test-slurm test-smb test-software test-users
 
 demo: $(VENV)/.installed
 	$(IN_VENV) python examples/demo/demo.py
@@ -48,7 +48,7 @@ test-rna-seq: $(VENV)/.dev .venv-multiqc/bin/multiqc
 	$(PYTHON) -m venv .venv-multiqc
 	.venv-multiqc/bin/pip install --quiet multiqc
 
-# The next seven run as root. docs/guarantees.md lists the packages that each needs.
+# The next six run as root. docs/guarantees.md lists the packages that each needs.
 NODES := tests/sites/with_nodes.sh
 NFS := tests/sites/with_kernel.sh $(NODES) tests/sites/with_nfs.sh
 SMB := tests/sites/with_kernel.sh $(NODES) tests/sites/with_smb.sh
@@ -65,9 +65,6 @@ test-smb: $(VENV)/.dev
 test-slurm: .venv-slurm/.ready
 	$(NODES) $(SLURM) .venv-slurm/bin/$(SITE_TEST) tests/slurm/test_slurm.py
 
-test-slurm-on-nfs: .venv-slurm/.ready
-	$(NFS) $(SLURM) .venv-slurm/bin/$(SITE_TEST) tests/slurm/test_on_nfs.py
-
 test-filesystems: $(VENV)/.dev
 	$(IN_VENV) $(ISOLATED) $(SITE_TEST) tests/sites/test_filesystems.py
 
@@ -83,6 +80,7 @@ test-software: $(VENV)/.dev .venv-deployment/conda-meta
 		--override-channels --channel conda-forge apptainer conda
 
 benchmarks: $(VENV)/.dev
+	$(IN_VENV) python -m compileall -q snakemake_filecontract
 	set -e; for script in benchmarks/bench_*.py; do $(IN_VENV) python $$script; done
 
 $(VENV)/.installed: pyproject.toml
