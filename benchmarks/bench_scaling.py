@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from bench_jobs import PEERS, SNAKEFILE
-from measure import compare, run
+from measure import Cost, compare, run
 
 SNAKEMAKE = ["snakemake", "--cores", "2", "--scheduler", "greedy"]
 TWO = {name: PEERS[name] for name in ("plain Snakemake", "filecontract")}
@@ -50,11 +50,15 @@ def start_up() -> None:
 
 
 def folders(folder: Path) -> None:
-    for files in (1000, 10_000, 100_000):
-        print(f"Rebuilding a folder of {files:,} files")
+    def rebuild(flags: list[str]) -> Cost:
+        """With `sync`, since plain Snakemake leaves the writing to the kernel."""
+        return run(["sh", "-c", '"$@" && sync', "sh", *SNAKEMAKE, "-F", *flags], folder)
+
+    for files in (5000, 50_000):
+        print(f"Rebuilding a folder of {files:,} files, and then `sync`")
         (folder / "Snakefile").write_text(FOLDER.format(files=files))
-        run([*SNAKEMAKE, "-F"], folder)
-        compare({n: partial(run, [*SNAKEMAKE, "-F", *f], folder) for n, f in TWO.items()}, 1)
+        rebuild([])
+        compare({name: partial(rebuild, flags) for name, flags in TWO.items()})
 
 
 if __name__ == "__main__":
