@@ -142,6 +142,37 @@ class Journal:
             return False
         return bool(status.st_nlink) and self._size in (None, status.st_size)
 
+    def replace_deleted(self) -> bool:
+        """Open empty files for those that are gone, as after `rm -r` of an output's folder.
+
+        False if none is, or if another process has the job now.
+        """
+        scratches, descriptors = self._layout.scratches, self._descriptors
+        try:
+            deleted = [
+                index
+                for index, descriptor in enumerate(descriptors)
+                if not (os.fstat(descriptor).st_nlink and (scratches[index] / JOURNAL).exists())
+            ]
+            if not deleted:
+                return False
+            os.utime(descriptors[0])  # So that NFS asks its server for the size.
+            if self._size not in (None, os.fstat(descriptors[0]).st_size):
+                return False
+        except OSError:
+            return False
+        for index in deleted:
+            new = _open(scratches[index])
+            if index == 0:
+                if not durable.try_lock(new) or os.fstat(new).st_size:
+                    os.close(new)
+                    return False
+                self._size = 0
+            old, descriptors[index] = descriptors[index], new
+            liveness.HEART.discard(old)
+            os.close(old)
+        return True
+
     def sync_lines(self) -> None:
         for descriptor in self._descriptors:
             durable.sync_descriptor(descriptor)

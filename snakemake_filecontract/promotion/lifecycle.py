@@ -109,6 +109,7 @@ class Attempt:
         self._started: Started | None = None
         self.warnings: list[Finding] = []
         self._changed_inputs: list[str] = []
+        self._losses: list[Finding] = []
         self._lock = threading.RLock()
 
     @property
@@ -184,6 +185,7 @@ class Attempt:
         """The job has exited with 0. Gives its warnings, or a stage if it has to run again."""
         with self._on(Event.CHECK):
             transaction, placer = self.transaction, self._placer
+            self._restore_deleted_scratch()
             misplaced = self._misplaced_files()
         if not (misplaced and misplaced.must_run_again):
             # Outside the lock, so that a rollback need not wait for a long check.
@@ -206,8 +208,16 @@ class Attempt:
             elif placer:
                 placer.learn_in_place(verdict.readers.values())
             self.warnings = [*([misplaced.finding] if misplaced else []), *verdict.findings]
+            self.warnings += self._losses
             self.warnings += [_input_changed(name, self.job) for name in self._changed_inputs[:5]]
         return self.warnings
+
+    def _restore_deleted_scratch(self) -> None:
+        if (lost := self.transaction.restore_deleted_scratch()) is None:
+            return
+        if self._placer:
+            self._placer.learn_of_deleted_scratch()
+        self._losses += [_previous_output_lost(name, self.job.rule) for name in lost[:5]]
 
     def _misplaced_files(self) -> Misplacement | None:
         transaction, placer = self.transaction, self._placer
@@ -311,6 +321,8 @@ class Attempt:
                 raise Refusal
             return None
         with closing(self._transaction) as transaction:
+            if self.phase is Phase.RUNNING:
+                self._restore_deleted_scratch()
             if not transaction.journal.is_ours():
                 raise Refusal
             if transaction.record.state is State.RUNNING and self._placer:
@@ -325,7 +337,7 @@ class Attempt:
                 self._record_lineage(Verdict())
             lineage = self.lineage.to_json() if self.lineage else None
             transaction.record = replace(transaction.record, lineage=lineage)
-            transaction.roll_back(state, findings)
+            transaction.roll_back(state, [*findings, *self._losses])
             return transaction.record
 
 
@@ -354,7 +366,19 @@ def _input_changed(name: str, job: Job) -> Finding:
     )
 
 
+def _previous_output_lost(name: str, rule: str) -> Finding:
+    return Finding(
+        "PREVIOUS_OUTPUT_LOST",
+        name,
+        expected="that the previous output stays in its folder until the job has succeeded",
+        found="that folder was deleted, moved or emptied while the job ran",
+        remedy="If the rule does that, declare the folder as its output, with directory().",
+        rule=rule,
+        severity="warning",
+    )
+
+
 def _taken_over(output: str, rule: str) -> Finding:
     expected = "that no other process has touched the job's journal"
-    found = "one has rolled the job back, as it does after a minute without a heartbeat"
+    found = "it was changed or deleted, as by a rollback after a minute without a heartbeat"
     return Finding("JOB_TAKEN_OVER", output, expected, found, "Run it again.", rule=rule)

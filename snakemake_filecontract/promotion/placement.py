@@ -175,6 +175,10 @@ class Placer:
         else:
             self._run.evidence.saw_indifference(self._rule, self._recipe)
 
+    def learn_of_deleted_scratch(self) -> None:
+        if self.decision.is_automatic:
+            self._cares("its output's folder was emptied while it ran")
+
     def written_directly(self, path: str, must_run_again: bool) -> Misplacement:
         return self._misplacement(
             "FINAL_WRITTEN_DIRECTLY",

@@ -114,10 +114,7 @@ class Transaction:
     def _stage(self, outdates_a_line: bool) -> None:
         layout, record = self.layout, self.record
         self.staged_paths = layout.staged_paths(record.attempt, record.mirrors)
-        for folder in layout.folders:
-            durable.make_folder(path := layout.stage(folder, record.attempt))
-            for name in Path(record.mirrors.get(folder, "")).parts:
-                durable.make_folder(path := path / name)
+        self._make_stages()
         for output in set(layout.outputs) - set(layout.roots):
             durable.make_folders(self.candidate(output).parent)
         for move in self.moves:
@@ -128,6 +125,12 @@ class Transaction:
         if any(entry.old for entry in record.entries):
             # The scratch folder is what keeps an old output from passing as current.
             durable.sync(layout.primary.parent)
+
+    def _make_stages(self) -> None:
+        for folder in self.layout.folders:
+            durable.make_folder(path := self.layout.stage(folder, self.record.attempt))
+            for name in Path(self.record.mirrors.get(folder, "")).parts:
+                durable.make_folder(path := path / name)
 
     def _set_aside(self) -> None:
         # Nothing may move, and no partial file appear, before the record of it is durable.
@@ -155,6 +158,25 @@ class Transaction:
             else:
                 durable.symlink(link_target(self.record, folder, name), path)
             self._links.append((folder, name))
+
+    def restore_deleted_scratch(self) -> list[str] | None:
+        """Gives the outputs whose previous version went with it, or None if it is still there."""
+        if not self.journal.replace_deleted():
+            return None
+        lost = {
+            move.entry: replace(move.entry, old=None, was_folder=False)
+            for move in self.moves
+            if move.entry.old
+            and not os.path.lexists(move.backup)
+            and not (self.is_staged and os.path.lexists(move.final))
+        }
+        self._record(entries=tuple(lost.get(entry, entry) for entry in self.record.entries))
+        self.journal.sync()
+        if self.is_staged:
+            self._make_stages()
+            # A link that went with its stage does not mean that the job deleted the neighbour.
+            self._links = []
+        return [entry.path for entry in lost]
 
     def direct_writes(self) -> list[Move]:
         """The outputs of a staged job whose final path has changed while it ran."""

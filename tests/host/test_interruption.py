@@ -129,3 +129,24 @@ def test_a_writer_that_outlives_its_job_cannot_reach_a_later_output(project, mod
         project.write("go")
     wait_until((project / "ended").exists)
     assert project.read("out/a.txt") == "new"
+
+
+@pytest.mark.parametrize("supervisor_dies", [False, True])
+def test_a_killed_job_that_cleared_its_folder_is_not_taken_for_finished(project, supervisor_dies):
+    project.snakefile("""
+        rule assemble:
+            output: "{sample}/contigs.txt"
+            params: folder="{sample}"
+            shell: "rm -r {params.folder}; mkdir {params.folder}; echo a > {output}; bash then"
+    """)
+    project.write("then", HANG)
+    if supervisor_dies:
+        project.kill_during("s/contigs.txt")
+    else:
+        with project.running("s/contigs.txt", until="started"):
+            pass
+        wait_until(lambda: not (project / "s/contigs.txt").exists())
+    project.write("then", "echo b >> s/contigs.txt")
+    project.run("s/contigs.txt", "--rerun-incomplete")
+    assert project.read("s/contigs.txt") == "a\nb"
+    assert not project.scratches()
