@@ -156,8 +156,10 @@ def _ways_out(chunk: bytes, path: Path, listing: Callable[[str], set[bytes]]) ->
 
 
 def in_end_of(path: Path, search: Search) -> str | None:
-    """For a file that a program may have appended to, unless it is a copy of Snakemake's log."""
+    """For a link, or a file that a program may have appended to, unless it is Snakemake's log."""
     with suppress(OSError):
+        if path.is_symlink():
+            return search(os.fsencode(os.readlink(path)), path)
         if path.is_file():
             with path.open("rb") as file:
                 file.seek(max(0, path.stat().st_size - _END_OF_A_LOG))

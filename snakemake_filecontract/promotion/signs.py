@@ -22,6 +22,11 @@ _PATTERNS = {
     "it changes its working folder": re.compile(
         rf"(?m){_COMMAND}(?:cd|pushd)\s(?![ \t]*(?:=|<-))|\b(?:chdir|setwd|with_dir)\b|\bcwd="
     ),
+    "it makes a link to an output": re.compile(
+        rf"""(?m){_COMMAND}ln[ \t][^;&|\n]*{OUTPUT}[^\s;&|]*[ \t]+(?!\d?[<>]|-)[^\s;&|]
+        | symlink(?:_to)?\((?:[\w.]+\()*{OUTPUT}""",
+        re.VERBOSE,
+    ),
     "it lists a folder that may hold its output": re.compile(
         rf"""(?m){_COMMAND}(?:find|ls|tree|du)(?:[ \t]+-\w+)*(?:[ \t]+\./?)?[ \t]*(?:$|[;|&>)]|\s-)
         | \b(?:listdir|scandir|walk|list\.files|Path)\(\s*(?:["']\.["'])?\s*[,)]
@@ -43,6 +48,8 @@ _ECHOED = re.compile(r"""\b(?:echo|printf)\b(?:[^;&|<>\n$`"'*]|"[^"$`]*"|'[^']*'
 _PREFIX_OPTION = re.compile(
     r"""(?:\s-[pob]|\s--?[\w-]*(?:prefix|out|name)[\w-]*)[= ]["']?([\w.-]+)"""
 )
+_END_OF_PIPELINE = re.compile(r";|&&|\|\||(?<![\\|])\n")
+_NO_OTHER_FILE = re.compile(rf"{OUTPUT}|/dev/|-|\d+$")
 _EDITS_AN_INPUT = re.compile(
     r"""input\b[\w.\[\]"']*\)?\s*(?:\+|\.(?:replace|with_suffix|removesuffix)\(|\[:-|\}[._]\w)"""
     r"|(?:splitext|paste0|sub)\([^\n]*input\b"
@@ -83,6 +90,8 @@ def signs(recipe: Recipe, workdir: Path, only_writes: bool) -> Iterator[str]:
     yield from (reason for reason, pattern in _PATTERNS.items() if pattern.search(recipe.text))
     if not only_writes and _derives_from_an_input(recipe):
         yield "its tool may derive an output's path from an input"
+    if not only_writes and recipe.kind == "shell" and _prints_to_an_undeclared_file(recipe):
+        yield "its tool may print an output's path to a file that the rule does not declare"
 
 
 def _leaves_out_an_output(recipe: Recipe, text: str, only_writes: bool) -> bool:
@@ -143,5 +152,19 @@ def _derives_from_an_input(recipe: Recipe) -> bool:
     if not related or recipe.kind != "shell":
         return bool(related and _EDITS_AN_INPUT.search(recipe.text))
     # Some pipeline gets such an input, and no output.
-    pipelines = re.split(r";|&&|\|\||(?<![\\|])\n", recipe.text)
+    pipelines = _END_OF_PIPELINE.split(recipe.text)
     return any("__OUTPUT" not in p and related.intersection(_WORD.findall(p)) for p in pipelines)
+
+
+def _prints_to_an_undeclared_file(recipe: Recipe) -> bool:
+    """As in `md5sum {output} >> logs/sums`. Only a declared log gets the final path put back."""
+    for pipeline in _END_OF_PIPELINE.split(recipe.text):
+        has_path, files = False, set[str]()
+        for words, targets in commands(pipeline):
+            if words[:1] == ["tee"]:
+                words, targets = [], [*words[1:], *targets]
+            has_path |= any("__OUTPUT" in word for word in words)
+            files.update(target for target in targets if not _NO_OTHER_FILE.match(target))
+        if has_path and files.difference(recipe.inputs, recipe.logs):
+            return True
+    return False

@@ -16,6 +16,7 @@ CARES = {
     "links to its input": "ln -sr data/in.txt $1",
     "appends to an index": "echo a > $1; echo one >> $(dirname $1)/index.tsv",
     "registers itself in the working folder": "echo a > $1; echo $1 >> register",
+    "links to itself from the working folder": "echo a > $1; ln -sf $1 latest",
     "writes an index": "echo a > $1; echo i > $1.idx",
 }
 INDIFFERENT = {

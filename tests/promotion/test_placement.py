@@ -58,7 +58,9 @@ def test_a_command_that_only_writes_is_staged_from_its_first_job(code, tmp_path)
         "f=@; seq 5 > $f; cp $f ${f%.txt}.bak",
         "ln -s ../data/in.txt @",
         "cp -as $PWD/data/in.txt @",
-        "seq 5 > @; md5sum @ > sums",
+        "ln -s ../data/in.txt @ 2> /dev/null",
+        "tool -o @ < data/in.txt 2>&1 | tee -a @.log > /dev/null",
+        "tool -o @; date > stamp",
         "seq 5 > @; echo run >> @.old",
         "seq 5 > @; rm -f @.old",
     ],
@@ -78,6 +80,10 @@ def test_any_other_use_of_the_path_has_to_be_observed_first(code, tmp_path):
         ("seq 5 > @; cat o/*.txt > all", "literal path"),
         ("cd work; seq 5 > ../@", "working folder"),
         ("find . -type f > @", "lists a folder"),
+        ("seq 5 > @; ln -sfr @ links/latest", "link to an output"),
+        ('seq 5 > @ && ln -s "$(realpath @)" 1.link', "link to an output"),
+        ("seq 5 > @; md5sum @ >> logs/sums", "does not declare"),
+        ("tool -o @ 2>&1 | tee logs/tool.txt", "does not declare"),
     ],
 )
 def test_a_sign_outweighs_evidence(code, reason, tmp_path):
@@ -116,6 +122,19 @@ def test_a_sign_outweighs_evidence(code, reason, tmp_path):
 def test_scripts_are_read_in_the_same_way(code, placement, tmp_path):
     code = with_placeholders(code, 1, {"table": [0]})
     assert decide(tmp_path, "script", code).placement == placement
+
+
+@pytest.mark.parametrize(
+    "link", ["os.symlink(os.path.abspath(@), 'l')", "Path('l').symlink_to(@)", "file.symlink(@, l)"]
+)
+def test_a_script_that_links_to_its_output_is_never_staged(link, tmp_path):
+    code = f"tool(@)\n{link}".replace("@", placeholder(0))
+    assert "link to an output" in decide(tmp_path, "script", code, is_indifferent=True).reason
+
+
+def test_a_program_may_print_to_a_declared_log(tmp_path):
+    decision = shell("tool -o @ &> logs/a", tmp_path, is_indifferent=True, logs=["logs/a"])
+    assert decision.placement == "staged"
 
 
 def test_the_word_output_in_a_message_is_no_path(tmp_path):
