@@ -56,7 +56,7 @@ def _described(entry: "Entry") -> Iterator[str]:
         "edited": "accepted",
         "found": "unrecorded",
     }[entry.event]
-    where = "in place" if entry.in_place else "kept" if entry.kept else "not kept"
+    where = "present" if entry.in_place else "kept" if entry.kept else "not kept"
     digest, size = (entry.sha256 or "not hashed")[:12], sized(entry.size or 0)
     yield f"{digest:12}  {local_time(entry.at)}  {where:8}  {size}, {what}"
     outcome = {True: ["the bytes changed"], False: ["the same bytes"], None: []}

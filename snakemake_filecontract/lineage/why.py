@@ -7,12 +7,14 @@ from typing import Any
 from snakemake_filecontract.findings import Finding, Refusal
 from snakemake_filecontract.lineage.methods import packages_name
 from snakemake_filecontract.lineage.record import Content, Role
+from snakemake_filecontract.lineage.store import FOLDER
 from snakemake_filecontract.lineage.tracing import Kind, Origin, Tracer, Verdict
 
 WITHOUT_SNAKEFILE = (
     "Without the Snakefile, changes to rules, params and environments cannot be seen; "
     "`snakemake -n` shows those."
 )
+_ELSEWHERE = "Run this in the workflow's working folder, or name that with -d."
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def state_of(verdict: Verdict) -> str:
 def require_known(tracer: Tracer, name: str) -> None:
     if not os.path.lexists(tracer.store.absolute(name)) and not tracer.origin(name):
         expected = "a file that exists, or that a guarded job once made"
-        remedy = "Check the path, and run this in the workflow's working folder or name it with -d."
+        remedy = f"Check the path. {_ELSEWHERE}"
         raise Refusal(Finding("NO_RECORD", name, expected, "neither a file nor a record", remedy))
 
 
@@ -94,6 +96,8 @@ def explain(tracer: Tracer, path: str | os.PathLike[str]) -> Why:
         if reasons:
             return Why(name, sha256, state_of(verdict), False, reasons, [])
         text = f"{name} is unrecorded: a raw file, or one that was made without the plugin"
+        if not os.path.isdir(tracer.store.absolute(FOLDER)):
+            text = f"{name} is unrecorded, as is everything in this working folder. {_ELSEWHERE}"
         return Why(name, sha256, "unrecorded", None, [text], [])
     origins = [origin, *(source for _, source in tracer.ancestors(name) if source)]
     unique = {source.job.id: source for source in origins}.values()

@@ -74,6 +74,14 @@ def test_nothing_is_guessed_without_a_record_or_a_digest(bench):
         fc.why("absent")
 
 
+def test_a_file_is_not_called_raw_when_asked_from_another_folder(bench, monkeypatch):
+    bench.write("raw", "r")
+    bench.make({"out/a": "a"}, ["raw"])
+    assert "a raw file" in fc.why("raw").reasons[0]
+    monkeypatch.chdir("out")
+    assert fc.why("a").reasons[0].endswith("working folder, or name that with -d.")
+
+
 def test_a_file_in_a_folder_output_belongs_to_the_folders_job(bench):
     bench.write("raw", "r")
     bench.make({"d": {"x": "x", "y": "y"}}, ["raw"], rule="split")
