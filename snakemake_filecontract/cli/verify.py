@@ -44,12 +44,12 @@ def _run(arguments: argparse.Namespace) -> Outcome:
 
 def lineage_fields(description: "Description | None") -> dict[str, Any]:
     """Each is None for a snapshot of version 1, which has no lineage."""
-    from snakemake_filecontract.snapshot.lineage import State
+    from snakemake_filecontract.snapshot.lineage import LineageState
 
     lineage = description.lineage if description else None
     return {
-        "unrecorded": lineage and lineage.named(State.UNRECORDED),
-        "edited": lineage and lineage.named(State.EDITED),
+        "unrecorded": lineage and lineage.named(LineageState.UNRECORDED),
+        "edited": lineage and lineage.named(LineageState.EDITED),
         "changed_rows": lineage and list(map(vars, lineage.changed_rows)),
         "undeclared_references": lineage and lineage.undeclared_references,
     }

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from snakemake_filecontract import durable, stored
-from snakemake_filecontract.discovery.manifest import Record
+from snakemake_filecontract.discovery.manifest import AcceptedRow
 from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage.listing import Listing, listing_of
 
@@ -52,7 +52,7 @@ class SampleState:
     """The distinct values in each column of its rows."""
 
     @classmethod
-    def of(cls, records: Sequence[Record], since: int) -> Self:
+    def of(cls, records: Sequence[AcceptedRow], since: int) -> Self:
         sources = {s.path: s.sha256 for record in records for s in record.files}
         sources |= {s.location: s.checksum or "" for record in records for s in record.remote}
         cells = {name: sorted({r.columns[name] for r in records}) for name in records[0].columns}
@@ -117,7 +117,7 @@ class Bindings:
         self.files[path] = Binding(listing.signature, sha256, listing.size, members, replaced_at)
         return self.files[path]
 
-    def bind_sample(self, sample: str, records: Sequence[Record], changed_at: int) -> None:
+    def bind_sample(self, sample: str, records: Sequence[AcceptedRow], changed_at: int) -> None:
         """`changed_at` is the last time that its sheets or its sources were written."""
         state = SampleState.of(records, changed_at)
         if sample not in self.samples:

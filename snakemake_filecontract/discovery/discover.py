@@ -14,7 +14,13 @@ from snakemake_filecontract.discovery import admission, presence
 from snakemake_filecontract.discovery.bindings import Bindings, filesystem_time
 from snakemake_filecontract.discovery.examining import examine
 from snakemake_filecontract.discovery.joining import join
-from snakemake_filecontract.discovery.manifest import Manifest, Record, Rejection, Remote, Source
+from snakemake_filecontract.discovery.manifest import (
+    AcceptedRow,
+    BoundSource,
+    Manifest,
+    Rejection,
+    Remote,
+)
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.projection import by_sample, column_named
 from snakemake_filecontract.discovery.registry import Registry, Row
@@ -139,15 +145,17 @@ def _check_columns(registry: Registry, policy: Policy) -> str | None:
     return stored.digest_of(validator.schema)
 
 
-def _record(row: Row, bindings: Bindings) -> Record:
+def _record(row: Row, bindings: Bindings) -> AcceptedRow:
     files, remote = [], []
     for column, place in row.sources():
         if place.is_remote:
             remote.append(Remote(column, place.path, row.checksums.get(column)))
         else:
             binding = bindings.files[place.path]
-            files.append(Source(column, place.path, binding.sha256, binding.bytes, binding.members))
-    return Record(
+            files.append(
+                BoundSource(column, place.path, binding.sha256, binding.bytes, binding.members)
+            )
+    return AcceptedRow(
         row.sample, row.unit, row.line, row.columns, tuple(files), tuple(remote), tuple(row.groups)
     )
 

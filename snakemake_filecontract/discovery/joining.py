@@ -6,7 +6,7 @@ from pathlib import Path
 
 from snakemake_filecontract.discovery.policy import IDS
 from snakemake_filecontract.discovery.registry import Registry, Row
-from snakemake_filecontract.discovery.sheet import Line, Sheet
+from snakemake_filecontract.discovery.sheet import Line, SampleSheet
 from snakemake_filecontract.findings import Finding, listed, quote
 from snakemake_filecontract.reading.table import Dialect, folded
 
@@ -15,7 +15,9 @@ def join(registry: Registry, path: Path, dialect: Dialect) -> None:
     ids = list(dict.fromkeys((registry.layout.id, *IDS)))
     lines = defaultdict(list)
     # The registry's separator and worksheet say nothing of another file.
-    with Sheet.open(path, ids, Dialect(encoding=dialect.encoding, quoted=dialect.quoted)) as sheet:
+    with SampleSheet.open(
+        path, ids, Dialect(encoding=dialect.encoding, quoted=dialect.quoted)
+    ) as sheet:
         key, group = sheet.required("id", *ids), sheet.column("group")
         for line in sheet.lines(key, registry.remarks):
             lines[line.cells[key]].append(line)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from snakemake_filecontract.discovery.policy import IDS, Policy
-from snakemake_filecontract.discovery.sheet import Sheet
+from snakemake_filecontract.discovery.sheet import SampleSheet
 from snakemake_filecontract.findings import listed, quote
 from snakemake_filecontract.patterns import fill, wildcards_in
 from snakemake_filecontract.reading.fault import Fault
@@ -49,7 +49,7 @@ def expected_columns(policy: Policy) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Layout:
+class RegistryLayout:
     id: str
     unit: str | None
     choices: tuple[tuple[str, ...], ...]
@@ -63,7 +63,7 @@ class Layout:
     """In an Illumina sheet, the columns about a row's index."""
 
     @classmethod
-    def of(cls, sheet: Sheet, policy: Policy) -> Self:
+    def of(cls, sheet: SampleSheet, policy: Policy) -> Self:
         id_column = sheet.required("id", *([policy.id] if policy.id else IDS))
         unit = sheet.required("unit", policy.unit) if policy.unit else sheet.column(*_UNITS)
         # An Illumina sheet has a row for each lane.
@@ -98,7 +98,7 @@ class Layout:
         return cells[spec]
 
 
-def _usual_files(sheet: Sheet, accession: str | None) -> list[tuple[str, ...]]:
+def _usual_files(sheet: SampleSheet, accession: str | None) -> list[tuple[str, ...]]:
     if path := sheet.column("path"):
         return [(path,)]
     choices = [

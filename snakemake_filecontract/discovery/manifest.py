@@ -12,7 +12,7 @@ FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
-class Source:
+class BoundSource:
     column: str
     path: str
     sha256: str
@@ -36,14 +36,14 @@ class Remote:
 
 
 @dataclass(frozen=True)
-class Record:
+class AcceptedRow:
     """An accepted row."""
 
     sample: str
     unit: str
     line: int
     columns: Mapping[str, str]
-    files: tuple[Source, ...]
+    files: tuple[BoundSource, ...]
     remote: tuple[Remote, ...] = ()
     groups: tuple[Mapping[str, str], ...] = ()
     """If a joined table has the sample in several groups: the cells that differ, for each."""
@@ -58,7 +58,7 @@ class Record:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
-        files = tuple(Source(**source) for source in data["files"])
+        files = tuple(BoundSource(**source) for source in data["files"])
         return cls(
             str(data["sample"]),
             str(data["unit"]),
@@ -101,7 +101,7 @@ class Manifest:
 
     registry: Mapping[str, str]
     policy: Mapping[str, Any]
-    accepted: Sequence[Record]
+    accepted: Sequence[AcceptedRow]
     rejected: Sequence[Rejection]
     joined: Sequence[Mapping[str, str]] = ()
 
@@ -131,7 +131,7 @@ class Manifest:
             return cls(
                 data["registry"],
                 data["policy"],
-                list(map(Record.from_json, data["accepted"])),
+                list(map(AcceptedRow.from_json, data["accepted"])),
                 list(map(Rejection.from_json, data["rejected"])),
                 data.get("joined", ()),
             )

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract.discovery.bindings import Signature, signature
-from snakemake_filecontract.discovery.manifest import Manifest, Record, Remote
+from snakemake_filecontract.discovery.manifest import AcceptedRow, Manifest, Remote
 from snakemake_filecontract.findings import Finding, Refusal, quote, refusing_os_errors
 from snakemake_filecontract.patterns import fill, wildcards_in
 from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.reading.table import folded
 
 
-def by_sample(records: Iterable[Record]) -> dict[str, list[Record]]:
-    groups: dict[str, list[Record]] = {}
+def by_sample(records: Iterable[AcceptedRow]) -> dict[str, list[AcceptedRow]]:
+    groups: dict[str, list[AcceptedRow]] = {}
     for record in records:
         groups.setdefault(record.sample, []).append(record)
     return groups
@@ -26,7 +26,7 @@ def by_sample(records: Iterable[Record]) -> dict[str, list[Record]]:
 class Accepted:
     """The accepted samples that are not excluded, in the order of the registry."""
 
-    def __init__(self, records: Iterable[Record], exclude: Collection[str] = ()) -> None:
+    def __init__(self, records: Iterable[AcceptedRow], exclude: Collection[str] = ()) -> None:
         self.records = tuple(record for record in records if record.sample not in exclude)
         self._by_sample = by_sample(self.records)
 
@@ -74,14 +74,14 @@ class Accepted:
 
     def _rows(
         self, sample: str, unit: str | None, column: str | None
-    ) -> tuple[list[Record], str | None]:
+    ) -> tuple[list[AcceptedRow], str | None]:
         records = [r for r in self.of(sample).records if unit in (None, r.unit, self._unit(r))]
         if not records:
             expected, remedy = f"a unit of {quote(sample)}", "Expand targets from the records."
             raise Refusal(Finding("NOT_ACCEPTED", sample, expected, quote(unit), remedy))
         return records, column and column_named(column, tuple(records[0].columns), column)
 
-    def _unit(self, record: Record) -> str:
+    def _unit(self, record: AcceptedRow) -> str:
         """A sample's only row is its first run, as it would be if there were a second."""
         return record.unit or ("1" if len(self._by_sample[record.sample]) == 1 else "")
 
@@ -109,13 +109,13 @@ class Accepted:
             )
         )
 
-    def paths_of(self, record: Record, pattern: str) -> list[str]:
+    def paths_of(self, record: AcceptedRow, pattern: str) -> list[str]:
         """What one of the records makes of a pattern: a path for each of its groups."""
         values = (self._values(record, group, pattern, ()) for group in record.groups or ({},))
         return list(dict.fromkeys(fill(pattern, dict(pairs)) for pairs in values))
 
     def _values(
-        self, record: Record, group: Mapping[str, str], pattern: str, given: Collection[str]
+        self, record: AcceptedRow, group: Mapping[str, str], pattern: str, given: Collection[str]
     ) -> Iterator[tuple[str, str]]:
         for name in (name for name in wildcards_in(pattern) if name not in given):
             value = self._unit(record) if name == "unit" else _cell(record, group, name, pattern)
@@ -145,7 +145,7 @@ def _as_texts(values: Any) -> list[str]:
     return list(map(str, values if is_many else [values]))
 
 
-def _cell(record: Record, group: Mapping[str, str], name: str, place: str = "") -> str:
+def _cell(record: AcceptedRow, group: Mapping[str, str], name: str, place: str = "") -> str:
     if name in ("sample", "unit"):
         return record.sample if name == "sample" else record.unit
     column = column_named(name, tuple(record.columns), place or name)

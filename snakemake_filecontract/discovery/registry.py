@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from snakemake_filecontract.discovery.layout import Layout, expected_columns
+from snakemake_filecontract.discovery.layout import RegistryLayout, expected_columns
 from snakemake_filecontract.discovery.locating import ACCESSION, Place, locate
 from snakemake_filecontract.discovery.policy import Policy
-from snakemake_filecontract.discovery.sheet import Sheet
+from snakemake_filecontract.discovery.sheet import SampleSheet
 from snakemake_filecontract.findings import Finding
 
 
@@ -34,7 +34,7 @@ class Row:
 @dataclass(frozen=True)
 class Registry:
     path: Path
-    layout: Layout
+    layout: RegistryLayout
     columns: list[str]
     rows: list[Row]
     remarks: list[Finding]
@@ -44,8 +44,8 @@ class Registry:
     def read(cls, policy: Policy, bound: Collection[str] = ()) -> Self:
         """`bound` are the paths that an earlier discovery has bound."""
         remarks: list[Finding] = []
-        with Sheet.open(policy.registry, expected_columns(policy), policy.dialect) as sheet:
-            layout = Layout.of(sheet, policy)
+        with SampleSheet.open(policy.registry, expected_columns(policy), policy.dialect) as sheet:
+            layout = RegistryLayout.of(sheet, policy)
             lines = list(sheet.lines(layout.id, remarks))
         specs = layout.specs
         texts = (layout.text_of(spec, line.cells) for line in lines for spec in specs)
@@ -80,7 +80,7 @@ class Registry:
 
 
 def _places_of(
-    cells: Mapping[str, str], layout: Layout, places: Mapping[str, Place]
+    cells: Mapping[str, str], layout: RegistryLayout, places: Mapping[str, Place]
 ) -> Mapping[str, Place | None]:
     mate_alone = None
     for choice in layout.choices:

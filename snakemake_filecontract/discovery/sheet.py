@@ -29,7 +29,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class SampleSheet:
     path: Path
     names: list[str]
     _table: Table

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from snakemake_filecontract.discovery.bindings import Bindings
-from snakemake_filecontract.discovery.manifest import Record
+from snakemake_filecontract.discovery.manifest import AcceptedRow
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, listed, quote
 from snakemake_filecontract.snapshot.collecting import Collected
-from snakemake_filecontract.snapshot.lineage import GAP, ChangedRow, Sources, State
+from snakemake_filecontract.snapshot.lineage import GAP, ChangedRow, LineageState, Sources
 
 _SHOWN = 10
 
 
-class Change(NamedTuple):
+class RowEdit(NamedTuple):
     sample: str
     columns: tuple[str, ...]
     file: str
@@ -24,10 +24,10 @@ class Change(NamedTuple):
 def find(
     collected: Collected,
     sources: Sources,
-    records: Sequence[Record],
-    rows_of: Mapping[str, Sequence[Record]],
+    records: Sequence[AcceptedRow],
+    rows_of: Mapping[str, Sequence[AcceptedRow]],
     bindings: Bindings,
-) -> list[Change]:
+) -> list[RowEdit]:
     """A shared result concerns the samples that it derives from, or all if that is not known."""
     edited = bindings.edited_samples.intersection(record.sample for record in records)
     # A change of the sources themselves shows in their digests.
@@ -40,7 +40,7 @@ def find(
         for name in names
     }
     for name, file in lineage.files.items() if edited else ():
-        if file.state is State.SOURCE:
+        if file.state is LineageState.SOURCE:
             continue
         behind, made_at = sources.behind(file), collected.made_at(name)
         for sample in edited & owners[name] if name in owners else edited:
@@ -48,19 +48,19 @@ def find(
             is_of_others = behind and GAP not in behind and digests[sample] and not is_derived
             columns = [c for c in bindings.changed_columns(sample, made_at) if c not in of_sources]
             if columns and not is_of_others:
-                found.append(Change(sample, tuple(columns), name, is_derived))
+                found.append(RowEdit(sample, tuple(columns), name, is_derived))
     return sorted(found)
 
 
-def by_row(changes: Iterable[Change]) -> list[ChangedRow]:
+def by_row(changes: Iterable[RowEdit]) -> list[ChangedRow]:
     files: dict[tuple[str, tuple[str, ...]], list[str]] = {}
     for change in changes:
         files.setdefault((change.sample, change.columns), []).append(change.file)
     return [ChangedRow(sample, list(columns), names) for (sample, columns), names in files.items()]
 
 
-def findings(changes: Sequence[Change], policy: Policy) -> Iterator[Finding]:
-    def must_rebuild(change: Change) -> bool:
+def findings(changes: Sequence[RowEdit], policy: Policy) -> Iterator[Finding]:
+    def must_rebuild(change: RowEdit) -> bool:
         return change.is_derived and any(policy.must_rebuild(c, None) for c in change.columns)
 
     for row in by_row(filter(must_rebuild, changes)):

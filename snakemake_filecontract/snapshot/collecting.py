@@ -9,7 +9,7 @@ from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.lineage.record import Event, Input, JobRecord
 from snakemake_filecontract.lineage.tracing import Origin, Tracer
 from snakemake_filecontract.promotion.questions import tracer_of
-from snakemake_filecontract.snapshot.lineage import File, Job, Lineage, State
+from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageJob, LineageState
 from snakemake_filecontract.snapshot.membership import with_folders
 
 
@@ -77,7 +77,7 @@ class Collected:
                     self._file(read.path, self.tracer.digests.resolve(read.path, read.content), o)
                     for read, o in zip(top.inputs, entered[top.id], strict=True)
                 ]
-                self.lineage.jobs[top.id] = Job(**top.public(), inputs=inputs, outputs={})
+                self.lineage.jobs[top.id] = LineageJob(**top.public(), inputs=inputs, outputs={})
                 self.records[top.id] = top
 
     def _origin(self, read: Input) -> Origin | None:
@@ -85,15 +85,15 @@ class Collected:
         has_content = read.content.size is not None
         return self.tracer.origin(read.path, read.content if has_content else None)
 
-    def _file(self, path: str, sha256: str | None, origin: Origin | None) -> File:
+    def _file(self, path: str, sha256: str | None, origin: Origin | None) -> LineageFile:
         source = self.sources.find(path)
         # A job that updates its own output is not among the records yet.
         if origin is None or origin.job.id not in self.records:
             rule = next(filter(None, map(self._rules.get, with_folders(path))), None)
-            state = State.SOURCE if source else State.UNRECORDED
-            return File(path, sha256, state, None, rule, source)
+            state = LineageState.SOURCE if source else LineageState.UNRECORDED
+            return LineageFile(path, sha256, state, None, rule, source)
         is_edited = origin.version.event is Event.EDITED
         made = None if is_edited else self.tracer.digests.resolve(path, origin.content)
         self.lineage.jobs[origin.job.id].outputs.setdefault(path, made)
-        state = State.EDITED if is_edited else State.RECORDED
-        return File(path, sha256, state, origin.job.id, None, source)
+        state = LineageState.EDITED if is_edited else LineageState.RECORDED
+        return LineageFile(path, sha256, state, origin.job.id, None, source)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from snakemake_filecontract import stored
 from snakemake_filecontract.snapshot import bag
 from snakemake_filecontract.snapshot.description import Description
-from snakemake_filecontract.snapshot.lineage import File, Job, Lineage, State
+from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageJob, LineageState
 
 Entity = dict[str, Any]
 
@@ -19,9 +19,9 @@ _WORKFLOW_RUN = "https://w3id.org/ro/wfrun/workflow/0.5", "Workflow Run Crate"
 _WORKFLOW = "https://w3id.org/workflowhub/workflow-ro-crate/1.0", "Workflow RO-Crate"
 _SNAKEMAKE = "https://w3id.org/workflowhub/workflow-ro-crate#snakemake"
 _STATES = {
-    State.UNRECORDED: "Unrecorded: no record says what made it.",
-    State.EDITED: "Edited by hand after its job.",
-    State.SOURCE: "A source that the registry names.",
+    LineageState.UNRECORDED: "Unrecorded: no record says what made it.",
+    LineageState.EDITED: "Edited by hand after its job.",
+    LineageState.SOURCE: "A source that the registry names.",
 }
 
 
@@ -83,7 +83,7 @@ class _Crate:
             {"@id": id_, "@type": "File", "name": name, "sha256": sha256, "description": about}
         )
 
-    def _file(self, file: File) -> str:
+    def _file(self, file: LineageFile) -> str:
         """One that was not published is described, but is no part of the crate."""
         return self._published.get((file.path, file.sha256)) or self.add(
             {
@@ -95,7 +95,7 @@ class _Crate:
             }
         )
 
-    def action(self, id_: str, job: Job) -> str:
+    def action(self, id_: str, job: LineageJob) -> str:
         return self.add(
             {
                 "@id": f"#job/{id_}",
@@ -110,7 +110,7 @@ class _Crate:
             }
         )
 
-    def _rule(self, job: Job) -> str:
+    def _rule(self, job: LineageJob) -> str:
         variant = stored.digest_of([job.script, job.software])[:12]
         return self.add(
             {
@@ -165,7 +165,7 @@ class _Crate:
                 "startTime": min((job.started_at for job in jobs), default=None),
                 "endTime": max((job.made_at for job in jobs), default=None),
                 "object": _links(dict.fromkeys(self._raw)),
-                "result": _links(self._file(f) for f in files if f.state is State.RECORDED),
+                "result": _links(self._file(f) for f in files if f.state is LineageState.RECORDED),
             }
         )
 

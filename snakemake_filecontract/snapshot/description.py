@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from snakemake_filecontract import stored
+from snakemake_filecontract.findings import Finding
 from snakemake_filecontract.snapshot.lineage import Lineage
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DISCOVERY = "discovery.json"
 """The name of the discovery manifest under data/."""
 
@@ -35,9 +36,14 @@ class Description:
     """Those of the exclusions from which no file derives."""
     lineage: Lineage | None = None
     """None in version 1."""
+    warnings: list[Finding] = field(default_factory=list)
+    """Those of its publication, since version 3."""
+    parity: dict[str, Any] | None = None
+    """What was compared before its tables were published. None without tables, or before 3."""
 
     def to_bytes(self) -> bytes:
         data = vars(self) | {"lineage": self.lineage and self.lineage.to_json()}
+        data["warnings"] = [warning.to_json() for warning in self.warnings]
         return stored.to_bytes({"format_version": FORMAT_VERSION, **data})
 
     @classmethod
@@ -48,6 +54,10 @@ class Description:
             if data["format_version"] > 1:
                 fields |= {n: _typed(data, n, (list, str)) for n in ("per_group", "withdrawn")}
                 fields["lineage"] = Lineage.from_json(data["lineage"])
+            if data["format_version"] > 2:
+                warnings = _typed(data, "warnings", (list, dict))
+                fields["warnings"] = list(map(Finding.from_json, warnings))
+                fields["parity"] = data["parity"] and _typed(data, "parity", (dict, str))
             return cls(**fields)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise stored.malformed(path, "snapshot description", error) from error

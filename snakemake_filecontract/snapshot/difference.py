@@ -6,7 +6,7 @@ from typing import Self
 
 from snakemake_filecontract.snapshot.description import DISCOVERY
 from snakemake_filecontract.snapshot.membership import expected_paths, with_folders
-from snakemake_filecontract.snapshot.reader import Snapshot
+from snakemake_filecontract.snapshot.reader import VerifiedSnapshot
 from snakemake_filecontract.snapshot.reasons import Reasons
 
 
@@ -35,7 +35,7 @@ class Difference:
     """Why each changed file did."""
 
     @classmethod
-    def between(cls, first: Snapshot, second: Snapshot) -> Self:
+    def between(cls, first: VerifiedSnapshot, second: VerifiedSnapshot) -> Self:
         samples = Changes.between(_samples(first), _samples(second))
         files = Changes.between(first.files, second.files)
         why = Reasons(first.description.lineage, second.description.lineage)
@@ -45,7 +45,7 @@ class Difference:
         return cls(samples, files, reasons)
 
 
-def _samples(snapshot: Snapshot) -> dict[str, set[object]]:
+def _samples(snapshot: VerifiedSnapshot) -> dict[str, set[object]]:
     records, description = snapshot.accepted.records, snapshot.description
     expected = expected_paths(records, description.per_sample, description.per_group)
     digests: dict[str, list[tuple[str, str]]] = {}

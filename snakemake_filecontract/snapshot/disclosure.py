@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from snakemake_filecontract.discovery.manifest import Manifest, Record, Rejection
+from snakemake_filecontract.discovery.manifest import AcceptedRow, Manifest, Rejection
 from snakemake_filecontract.discovery.projection import column_named
 from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding, listed
@@ -27,9 +27,9 @@ def published(manifest: Manifest, release: Release, needed: Collection[str] = ()
     def cells(given: Mapping[str, str]) -> dict[str, str]:
         return {name: cell for name, cell in given.items() if chosen is None or name in chosen}
 
-    def accepted(record: Record) -> Record:
+    def accepted(record: AcceptedRow) -> AcceptedRow:
         if record.sample in release.withdraw:
-            return Record(record.sample, "", record.line, {}, ())
+            return AcceptedRow(record.sample, "", record.line, {}, ())
         remote = tuple(replace(s, location=without_url_secrets(s.location)) for s in record.remote)
         columns = cells({**record.columns, **{s.column: s.location for s in remote}})
         groups = tuple(map(cells, record.groups))
@@ -39,7 +39,7 @@ def published(manifest: Manifest, release: Release, needed: Collection[str] = ()
         if chosen is None and not release.withdraw:
             return replace(row, columns={n: without_url_secrets(c) for n, c in row.columns.items()})
         # A finding may quote any cell, also of another row.
-        blank = (replace(f, expected=REDACTED, found=REDACTED, remedy="") for f in row.findings)
+        blank = map(without_values, row.findings)
         if row.sample in release.withdraw:
             return Rejection(row.sample, "", row.line, {}, tuple(blank))
         return replace(row, columns=cells(row.columns), findings=tuple(blank))
@@ -49,6 +49,11 @@ def published(manifest: Manifest, release: Release, needed: Collection[str] = ()
         accepted=list(map(accepted, manifest.accepted)),
         rejected=list(map(rejected, manifest.rejected)),
     )
+
+
+def without_values(finding: Finding) -> Finding:
+    """Its code and its place, for a finding that may quote a cell or a setting."""
+    return replace(finding, expected=REDACTED, found=REDACTED, remedy="")
 
 
 def _chosen(manifest: Manifest, release: Release, needed: Collection[str]) -> set[str] | None:

@@ -4,17 +4,19 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 
 from snakemake_filecontract.discovery import checksums
-from snakemake_filecontract.discovery.manifest import Record
+from snakemake_filecontract.discovery.manifest import AcceptedRow
 from snakemake_filecontract.findings import Finding, listed
 from snakemake_filecontract.lineage.record import Role
 from snakemake_filecontract.snapshot.collecting import Collected
-from snakemake_filecontract.snapshot.lineage import File
+from snakemake_filecontract.snapshot.lineage import LineageFile
 
 _SHOWN = 5
 
 
 def findings(
-    collected: Collected, records: Sequence[Record], rows_of: Mapping[str, Sequence[Record]]
+    collected: Collected,
+    records: Sequence[AcceptedRow],
+    rows_of: Mapping[str, Sequence[AcceptedRow]],
 ) -> Iterator[Finding]:
     """No record says which file is a download, so one of those that could be must match."""
     wanted = [(record, s) for record in records for s in record.remote if s.checksum]
@@ -28,17 +30,17 @@ def findings(
         if read.role is Role.STORAGE
     }
 
-    def is_made_from_others(file: File) -> bool:
+    def is_made_from_others(file: LineageFile) -> bool:
         inputs = lineage.jobs[file.job].inputs if file.job else ()
         # The manifest of discovery tells a job what to fetch.
         return any(read.job and not read.path.endswith(".json") for read in inputs)
 
-    def candidates_in(file: File) -> Iterator[File]:
+    def candidates_in(file: LineageFile) -> Iterator[LineageFile]:
         if file.path in from_storage or file.is_gap or (file.job and not is_made_from_others(file)):
             yield file
 
     @functools.cache
-    def checksum_of(file: File, algorithm: str) -> str | None:
+    def checksum_of(file: LineageFile, algorithm: str) -> str | None:
         if file.is_gap or file.sha256 is None:
             return None
         content = collected.tracer.digests.content(file.path) if algorithm != "sha256" else None

@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Self, TypeVar
 
-from snakemake_filecontract.discovery.manifest import Record
+from snakemake_filecontract.discovery.manifest import AcceptedRow
 from snakemake_filecontract.findings import Finding, listed, quote
 from snakemake_filecontract.snapshot.membership import with_folders
 
 Label = TypeVar("Label", bound=Hashable)
 
 
-class State(StrEnum):
+class LineageState(StrEnum):
     RECORDED = "recorded"
     EDITED = "edited"
     """By hand after its job, and then accepted."""
@@ -21,10 +21,10 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class File:
+class LineageFile:
     path: str
     sha256: str | None
-    state: State
+    state: LineageState
     job: str | None = None
     rule: str | None = None
     """For an unrecorded file, the rule that Snakemake names for it."""
@@ -34,17 +34,17 @@ class File:
     @property
     def is_gap(self) -> bool:
         """A result, of which no record says what it was made from."""
-        return self.state is State.UNRECORDED and self.rule is not None
+        return self.state is LineageState.UNRECORDED and self.rule is not None
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         if not all(isinstance(value, str | None) for value in data.values()) or not data["path"]:
             raise TypeError("a file in the lineage with a field that is not text")
-        return cls(**{**data, "state": State(data["state"])})
+        return cls(**{**data, "state": LineageState(data["state"])})
 
 
 @dataclass(frozen=True)
-class Job:
+class LineageJob:
     rule: str
     wildcards: dict[str, str]
     params: dict[str, Any]
@@ -53,7 +53,7 @@ class Job:
     software: dict[str, Any]
     started_at: str
     made_at: str
-    inputs: list[File]
+    inputs: list[LineageFile]
     outputs: dict[str, str | None]
     """The SHA-256 of those that were published, or read on the way."""
 
@@ -63,7 +63,9 @@ class Job:
             name: dict(data[name]) for name in ("wildcards", "params", "software", "outputs")
         }
         mappings |= {"script": dict(data["script"])} if data["script"] else {}
-        return cls(**{**data, **mappings, "inputs": list(map(File.from_json, data["inputs"]))})
+        return cls(
+            **{**data, **mappings, "inputs": list(map(LineageFile.from_json, data["inputs"]))}
+        )
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,9 @@ class ChangedRow:
 
 @dataclass(frozen=True)
 class Lineage:
-    files: dict[str, File] = field(default_factory=dict)
+    files: dict[str, LineageFile] = field(default_factory=dict)
     """The workflow's results, by their paths under data/."""
-    jobs: dict[str, Job] = field(default_factory=dict)
+    jobs: dict[str, LineageJob] = field(default_factory=dict)
     """Each after those that made its inputs."""
     changed_rows: list[ChangedRow] = field(default_factory=list)
     undeclared_references: list[str] = field(default_factory=list)
@@ -90,8 +92,8 @@ class Lineage:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         return cls(
-            {name: File.from_json(file) for name, file in data["files"].items()},
-            {id_: Job.from_json(job) for id_, job in data["jobs"].items()},
+            {name: LineageFile.from_json(file) for name, file in data["files"].items()},
+            {id_: LineageJob.from_json(job) for id_, job in data["jobs"].items()},
             [
                 ChangedRow(
                     str(row["sample"]), [*map(str, row["columns"])], [*map(str, row["files"])]
@@ -101,11 +103,11 @@ class Lineage:
             list(map(str, data["undeclared_references"])),
         )
 
-    def every_file(self) -> Iterator[File]:
+    def every_file(self) -> Iterator[LineageFile]:
         yield from self.files.values()
         yield from (read for job in self.jobs.values() for read in job.inputs)
 
-    def named(self, state: State) -> list[str]:
+    def named(self, state: LineageState) -> list[str]:
         return [name for name, file in self.files.items() if file.state is state]
 
     def within(self, paths: Iterable[str]) -> dict[str, list[str]]:
@@ -117,12 +119,12 @@ class Lineage:
         return found
 
     def reach(
-        self, labels_of: Callable[[File], Iterable[Label]]
-    ) -> Callable[[File], frozenset[Label]]:
+        self, labels_of: Callable[[LineageFile], Iterable[Label]]
+    ) -> Callable[[LineageFile], frozenset[Label]]:
         """A function that gives the labels of a file and of all that went into it."""
         by_job: dict[str | None, frozenset[Label]] = {}
 
-        def of(file: File) -> frozenset[Label]:
+        def of(file: LineageFile) -> frozenset[Label]:
             return _union([by_job.get(file.job, frozenset()), frozenset(labels_of(file))])
 
         for id_, job in self.jobs.items():
@@ -143,7 +145,7 @@ GAP = ""
 class Sources:
     """The bound sources that went into each file, known by their digests."""
 
-    def __init__(self, lineage: Lineage, records: Sequence[Record]) -> None:
+    def __init__(self, lineage: Lineage, records: Sequence[AcceptedRow]) -> None:
         self.bound = {source.path: source for record in records for source in record.files}
         self.of_sample: dict[str, set[str]] = {record.sample: set() for record in records}
         for record in records:
@@ -152,7 +154,7 @@ class Sources:
         self.behind = lineage.reach(self._labels)
         """With GAP among them, if an unrecorded result may hide others."""
 
-    def _labels(self, file: File) -> Iterator[str]:
+    def _labels(self, file: LineageFile) -> Iterator[str]:
         if source := self.bound.get(file.source or file.path):
             yield source.sha256
         elif file.sha256 in self._not_empty:  # A copy of one.
@@ -162,7 +164,10 @@ class Sources:
 
 
 def mismatches(
-    lineage: Lineage, records: Sequence[Record], expected: Mapping[str, Sequence[str]], remedy: str
+    lineage: Lineage,
+    records: Sequence[AcceptedRow],
+    expected: Mapping[str, Sequence[str]],
+    remedy: str,
 ) -> Iterator[Finding]:
     """Where the lineage does not lead to the bound sources. `expected` is each sample's paths."""
     sources = Sources(lineage, records)
@@ -191,14 +196,14 @@ def mismatches(
 
 def broken_links(lineage: Lineage, digests: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Each path that its job does not vouch for, with why. `digests` are those of the payload."""
-    earlier: dict[str | None, Job] = {}
+    earlier: dict[str | None, LineageJob] = {}
 
-    def check(file: File) -> Iterator[tuple[str, str]]:
-        if (file.job is None) != (file.state in (State.UNRECORDED, State.SOURCE)):
+    def check(file: LineageFile) -> Iterator[tuple[str, str]]:
+        if (file.job is None) != (file.state in (LineageState.UNRECORDED, LineageState.SOURCE)):
             yield file.path, f"the state {file.state} with the job {file.job}"
         elif file.job and file.job not in earlier:
             yield file.path, f"no job {file.job} before it"
-        elif file.state is State.RECORDED:
+        elif file.state is LineageState.RECORDED:
             made = earlier[file.job].outputs.get(file.path, "nothing at that path")
             if made != file.sha256 and None not in (made, file.sha256):
                 yield file.path, f"its job made {made}, not {file.sha256}"

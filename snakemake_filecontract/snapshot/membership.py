@@ -4,17 +4,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from snakemake_filecontract.discovery.manifest import Record
+from snakemake_filecontract.discovery.manifest import AcceptedRow
 from snakemake_filecontract.discovery.projection import Accepted
 from snakemake_filecontract.findings import Finding, listed
 from snakemake_filecontract.patterns import wildcards_in, without_constraints
 
 
 def rows_by_path(
-    records: Sequence[Record], per_sample: Sequence[str], per_group: Sequence[str] = ()
-) -> dict[str, list[Record]]:
+    records: Sequence[AcceptedRow], per_sample: Sequence[str], per_group: Sequence[str] = ()
+) -> dict[str, list[AcceptedRow]]:
     """The files or folders that these rows must have, each with the rows that it is for."""
-    rows: dict[str, list[Record]] = {}
+    rows: dict[str, list[AcceptedRow]] = {}
     accepted = Accepted(records)
     for patterns, is_optional in ((per_sample, False), (per_group, True)):
         for pattern in patterns:
@@ -26,7 +26,7 @@ def rows_by_path(
 
 
 def expected_paths(
-    records: Sequence[Record], per_sample: Sequence[str], per_group: Sequence[str] = ()
+    records: Sequence[AcceptedRow], per_sample: Sequence[str], per_group: Sequence[str] = ()
 ) -> dict[str, list[str]]:
     """The files or folders that each sample must have."""
     paths: dict[str, dict[str, None]] = {record.sample: {} for record in records}
@@ -51,7 +51,7 @@ class Membership:
     @classmethod
     def derive(
         cls,
-        records: Sequence[Record],
+        records: Sequence[AcceptedRow],
         patterns: Sequence[str],
         exclusions: Collection[str],
         present: Collection[str],

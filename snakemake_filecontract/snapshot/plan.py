@@ -12,7 +12,7 @@ from snakemake_filecontract.checks.base import Candidate
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.contract.validation import validate_alone
 from snakemake_filecontract.discovery.bindings import Bindings, Signature, signature
-from snakemake_filecontract.discovery.manifest import Manifest, Record
+from snakemake_filecontract.discovery.manifest import AcceptedRow, Manifest
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote, refuses
 from snakemake_filecontract.lineage.digests import Digests
@@ -26,7 +26,7 @@ from snakemake_filecontract.snapshot import (
 )
 from snakemake_filecontract.snapshot.collecting import Collected, collect
 from snakemake_filecontract.snapshot.description import DISCOVERY
-from snakemake_filecontract.snapshot.lineage import Lineage, Sources, State, mismatches
+from snakemake_filecontract.snapshot.lineage import Lineage, LineageState, Sources, mismatches
 from snakemake_filecontract.snapshot.membership import (
     Membership,
     expected_paths,
@@ -52,10 +52,13 @@ class Extras:
     """Those of the registry that are needed to verify them."""
     gate: Callable[[Path], None] = lambda snapshot: None
     """It raises Refusal if the snapshot, whole but still in scratch, must not be published."""
+    warnings: tuple[Finding, ...] = ()
+    """They are published as they are, so they must quote nothing that is not."""
+    parity: dict[str, Any] | None = None
 
 
 @dataclass
-class Plan:
+class PublicationPlan:
     release: Release
     manifest: Manifest | None
     """As it is published."""
@@ -67,6 +70,7 @@ class Plan:
     """As they were before the files were checked."""
     warnings: list[Finding]
     lineage: Lineage = field(default_factory=Lineage)
+    published_warnings: list[Finding] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,9 @@ class Samples:
         return {sample: why for sample, why in release.exclude.items() if sample not in gone}
 
 
-def plan(release: Release, samples: Samples | None, extras: Extras, workflow: Workflow) -> Plan:
+def plan(
+    release: Release, samples: Samples | None, extras: Extras, workflow: Workflow
+) -> PublicationPlan:
     """Raises Refusal with every reason."""
     accepted = samples.manifest.accepted if samples else ()
     records = [record for record in accepted if record.sample not in release.exclude]
@@ -122,6 +128,7 @@ def plan(release: Release, samples: Samples | None, extras: Extras, workflow: Wo
     findings += staleness.against_records(collected, members)
     findings += staleness.against_references(collected, release.references)
     findings += workflow.findings
+    findings += extras.warnings
     if samples:
         findings += _of_samples(release, samples, rows_of, collected, workflow, sorted(shared))
     findings += _check(lineage, rules | collected.rules())
@@ -137,13 +144,16 @@ def plan(release: Release, samples: Samples | None, extras: Extras, workflow: Wo
             raise Refusal(*findings, *wrong)
         manifest = disclosure.published(samples.manifest, release, extras.columns)
         lineage = disclosure.without_hidden_cells(lineage, samples.manifest, manifest)
-    return Plan(release, manifest, membership, files, sorted(shared), signatures, findings, lineage)
+    told = [disclosure.without_values(f) if f in workflow.findings else f for f in findings]
+    return PublicationPlan(
+        release, manifest, membership, files, sorted(shared), signatures, findings, lineage, told
+    )
 
 
 def _of_samples(
     release: Release,
     samples: Samples,
-    rows_of: Mapping[str, list[Record]],
+    rows_of: Mapping[str, list[AcceptedRow]],
     collected: Collected,
     workflow: Workflow,
     shared: list[str],
@@ -201,7 +211,7 @@ def _bad_names(results: Iterable[str], own: Iterable[str]) -> Iterator[Finding]:
 
 
 def _changed_sources(
-    records: Iterable[Record], bindings: Bindings, digests: Digests
+    records: Iterable[AcceptedRow], bindings: Bindings, digests: Digests
 ) -> Iterator[Finding]:
     """One that is gone has gone to an archive: discovery has said so, and its digest stands."""
     bound = {source.path: source for record in records for source in record.files}
@@ -233,7 +243,9 @@ def _check(lineage: Lineage, rules: Mapping[str, str]) -> Iterator[Finding]:
 
     verdicts = progress.map_files(check_one, paths, list(map(os.path.getsize, paths)), "checking")
     yield from chain(*verdicts)
-    unknown = [name for name in lineage.named(State.UNRECORDED) if not lineage.files[name].rule]
+    unknown = [
+        name for name in lineage.named(LineageState.UNRECORDED) if not lineage.files[name].rule
+    ]
     if unknown and any(entry.rule and entry.checks for entry in contract.entries):
         expected = "the rule that made it, to apply the contract's `rule:` entries"
         found = f"none is known for {listed(unknown, 10)}"

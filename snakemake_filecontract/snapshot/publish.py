@@ -15,7 +15,7 @@ from snakemake_filecontract.reading.streams import sha256
 from snakemake_filecontract.snapshot import bag, crate, provenance, workspace
 from snakemake_filecontract.snapshot.description import DISCOVERY, Description
 from snakemake_filecontract.snapshot.difference import Changes
-from snakemake_filecontract.snapshot.plan import Extras, Plan
+from snakemake_filecontract.snapshot.plan import Extras, PublicationPlan
 from snakemake_filecontract.snapshot.verify import Verification, verify
 
 _NEW_RUN_ID = "A snapshot never changes. Publish the correction under a new `run_id`."
@@ -29,7 +29,9 @@ class Publication:
     warnings: list[Finding]
 
 
-def publish(plan: Plan, extras: Extras, code: Path, config: Mapping[str, Any]) -> Publication:
+def publish(
+    plan: PublicationPlan, extras: Extras, code: Path, config: Mapping[str, Any]
+) -> Publication:
     final = plan.release.path
     workspace.sweep(final.parent)
     if _is_taken(final):
@@ -70,7 +72,9 @@ def _is_taken(final: Path) -> bool:
     return os.path.lexists(final) and not (durable.is_folder(final) and not os.listdir(final))
 
 
-def _digests(plan: Plan, extras: Extras, locate: Callable[[str], Path]) -> dict[str, str]:
+def _digests(
+    plan: PublicationPlan, extras: Extras, locate: Callable[[str], Path]
+) -> dict[str, str]:
     names = list(plan.files)
     sizes = [os.path.getsize(plan.files[name]) for name in names]
     found = progress.map_files(lambda name: sha256(locate(name)), names, sizes, "publishing")
@@ -89,7 +93,7 @@ def _digests(plan: Plan, extras: Extras, locate: Callable[[str], Path]) -> dict[
     return digests
 
 
-def _describe(plan: Plan, extras: Extras, facts: dict[str, Any]) -> Description:
+def _describe(plan: PublicationPlan, extras: Extras, facts: dict[str, Any]) -> Description:
     release, membership = plan.release, plan.membership
     accepted, rejected = (
         (plan.manifest.accepted, plan.manifest.rejected) if plan.manifest else ((), ())
@@ -114,10 +118,12 @@ def _describe(plan: Plan, extras: Extras, facts: dict[str, Any]) -> Description:
         per_group=list(release.per_group),
         withdrawn=sorted(release.withdraw & membership.excluded),
         lineage=plan.lineage,
+        warnings=plan.published_warnings,
+        parity=extras.parity,
     )
 
 
-def _same_as_published(plan: Plan, digests: Mapping[str, str]) -> Verification:
+def _same_as_published(plan: PublicationPlan, digests: Mapping[str, str]) -> Verification:
     final = plan.release.path
     existing = verify(final)
     expected = "a run id that is new, or that has this very content"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.discovery.projection import Accepted
@@ -16,7 +16,7 @@ from snakemake_filecontract.snapshot.verify import verify
 
 
 @dataclass(frozen=True, repr=False)
-class Snapshot:
+class VerifiedSnapshot:
     path: Path
     digest: str
     files: Mapping[str, str]
@@ -45,6 +45,14 @@ class Snapshot:
     @property
     def version(self) -> str:
         return self.description.version
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return self.description.warnings
+
+    @property
+    def parity(self) -> dict[str, Any] | None:
+        return self.description.parity
 
     @property
     def accepted(self) -> Accepted:
@@ -76,7 +84,7 @@ class Reference:
     digest: str
 
     @classmethod
-    def to(cls, snapshot: Snapshot, folder: Path) -> Self:
+    def to(cls, snapshot: VerifiedSnapshot, folder: Path) -> Self:
         return cls(str(snapshot.path), os.path.relpath(snapshot.path, folder), snapshot.digest)
 
     def find(self, folder: Path) -> Path:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from snakemake_filecontract.snapshot.lineage import File, Job, Lineage, State
+from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageJob, LineageState
 
 MOST = 20
 _NO_CAUSE = (
@@ -25,16 +25,19 @@ class Reasons:
             return ["a snapshot has no lineage for it"]
         if not (old.job and new.job):
             return [_without_job(old, new)]
-        if (key := (old.job, new.job)) not in self._known or State.EDITED in (old.state, new.state):
+        if (key := (old.job, new.job)) not in self._known or LineageState.EDITED in (
+            old.state,
+            new.state,
+        ):
             causes = list(dict.fromkeys(self._causes(old, new)))
             more = [f"and {len(causes) - MOST:,} more"] if len(causes) > MOST else []
             self._known[key] = causes[:MOST] + more
         return self._known[key]
 
-    def _causes(self, old: File, new: File) -> Iterator[str]:
+    def _causes(self, old: LineageFile, new: LineageFile) -> Iterator[str]:
         waiting, seen = [(old, new)], set()
         for old, new in waiting:
-            if State.EDITED in (old.state, new.state):
+            if LineageState.EDITED in (old.state, new.state):
                 yield f"{new.path} was edited by hand"
             elif not (old.job and new.job):
                 yield _without_job(old, new)
@@ -54,19 +57,19 @@ class Reasons:
                     yield _NO_CAUSE.format(after.rule) if is_same else f"rule {after.rule}: command"
 
 
-def _may_differ(old: File, new: File) -> bool:
+def _may_differ(old: LineageFile, new: LineageFile) -> bool:
     """A pipe has no digest, so its job is compared instead."""
     return old.sha256 != new.sha256 or (new.sha256 is None and old.job != new.job)
 
 
-def _without_job(old: File, new: File) -> str:
-    if old.state is new.state is State.SOURCE:
+def _without_job(old: LineageFile, new: LineageFile) -> str:
+    if old.state is new.state is LineageState.SOURCE:
         return f"source {new.path} changed"
     where = "the first" if new.job else "the second" if old.job else "both"
     return f"{new.path} changed, and is unrecorded in {where}"
 
 
-def _differences(old: Job, new: Job) -> Iterator[str]:
+def _differences(old: LineageJob, new: LineageJob) -> Iterator[str]:
     if old.rule != new.rule:
         yield f"rule {old.rule} -> {new.rule}"
     for what, before, after in (

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.discovery.bindings import Bindings, SampleState
-from snakemake_filecontract.discovery.manifest import Record
+from snakemake_filecontract.discovery.manifest import AcceptedRow
 from snakemake_filecontract.discovery.projection import by_sample
 from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding, listed, quote
 from snakemake_filecontract.lineage.record import Event, Role
 from snakemake_filecontract.lineage.tracing import Kind, Reason, Tracer
 from snakemake_filecontract.snapshot.collecting import Collected
-from snakemake_filecontract.snapshot.lineage import GAP, Lineage, Sources, State
+from snakemake_filecontract.snapshot.lineage import GAP, Lineage, LineageState, Sources
 from snakemake_filecontract.snapshot.membership import with_folders
 
 _SHOWN = 10
@@ -122,8 +122,8 @@ def undeclared_references(lineage: Lineage, references: Sequence[str]) -> list[s
 def against_sources(
     collected: Collected,
     sources: Sources,
-    records: Sequence[Record],
-    rows_of: Mapping[str, Sequence[Record]],
+    records: Sequence[AcceptedRow],
+    rows_of: Mapping[str, Sequence[AcceptedRow]],
     bindings: Bindings,
 ) -> Iterator[Finding]:
     """What no record shows: a source that a job did not declare, or that has been added since.
@@ -132,7 +132,7 @@ def against_sources(
     """
     samples, undeclared = by_sample(records), []
     for path, names in collected.lineage.within(rows_of).items():
-        if not names or (file := collected.lineage.files[names[0]]).state is State.SOURCE:
+        if not names or (file := collected.lineage.files[names[0]]).state is LineageState.SOURCE:
             continue
         behind = sources.behind(file)
         if file.job and not behind and any(row.files for row in rows_of[path]):
@@ -155,7 +155,7 @@ def against_sources(
 
 
 def _changes(
-    then: SampleState, rows: Sequence[Record], is_whole: bool, behind: frozenset[str] | None
+    then: SampleState, rows: Sequence[AcceptedRow], is_whole: bool, behind: frozenset[str] | None
 ) -> str | None:
     """How these rows' sources differ from those that their sample had. A moved file is the same."""
     before = {digest or place for place, digest in then.sources.items()}

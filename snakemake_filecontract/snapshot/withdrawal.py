@@ -11,7 +11,7 @@ from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding, listed, quote
 from snakemake_filecontract.snapshot.collecting import Collected
-from snakemake_filecontract.snapshot.lineage import File, State
+from snakemake_filecontract.snapshot.lineage import LineageFile, LineageState
 from snakemake_filecontract.snapshot.membership import expected_paths, with_folders
 from snakemake_filecontract.snapshot.release import Release
 from snakemake_filecontract.snapshot.workflow import Workflow
@@ -92,7 +92,7 @@ def findings(
 ) -> Iterator[Finding]:
     lineage, planned = collected.lineage, traces.by_plan(workflow)
 
-    def samples_in(file: File) -> Iterator[str]:
+    def samples_in(file: LineageFile) -> Iterator[str]:
         yield from (*traces.of_path(file.path), *traces.of_digest(file.sha256))
         if file.job:
             yield from traces.of_wildcards(lineage.jobs[file.job].wildcards)
@@ -118,7 +118,7 @@ def findings(
     if release.withdraw:
         unknown = set(users.get(_UNKNOWN, ()))
         yield from _unproven(sorted(unknown.intersection(shared)), is_error=True)
-        unrecorded = () if workflow.jobs else lineage.named(State.UNRECORDED)
+        unrecorded = () if workflow.jobs else lineage.named(LineageState.UNRECORDED)
         yield from _unproven(sorted(unknown.union(unrecorded) - unknown.intersection(shared)))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.discovery.bindings import Bindings
-from snakemake_filecontract.discovery.manifest import Record
+from snakemake_filecontract.discovery.manifest import AcceptedRow
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote, refuses
 from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.reading.table import folded
@@ -21,7 +21,7 @@ def build(
     layers: Layers,
     release: Release,
     registry: Path,
-    accepted: Iterable[Record],
+    accepted: Iterable[AcceptedRow],
     bindings: Bindings,
     folder: Path,
 ) -> tuple[Catalog, list[Finding]]:
@@ -59,7 +59,7 @@ def build(
 
 
 def _unfed(
-    registry: str, records: Iterable[Record], exports: Mapping[str, list[Export]]
+    registry: str, records: Iterable[AcceptedRow], exports: Mapping[str, list[Export]]
 ) -> Iterable[Finding]:
     for name in (name for name in exports if not exports[name]):
         expected, remedy = f"an export for the table {name}", "Register one, or check its `where`."

@@ -10,7 +10,7 @@ from snakemake_filecontract.tables import extra
 from snakemake_filecontract.tables.catalog import Catalog
 
 
-class Snapshot(reader.Snapshot):
+class Snapshot(reader.VerifiedSnapshot):
     @property
     def catalog(self) -> Catalog:
         return Catalog.from_json(self.description.tables, self.path / bag.DESCRIPTION)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snakemake_filecontract.discovery.bindings import Bindings, signature
-from snakemake_filecontract.discovery.manifest import Record
+from snakemake_filecontract.discovery.manifest import AcceptedRow
 from snakemake_filecontract.findings import Finding, Refusal
 from snakemake_filecontract.reading.streams import sha256
 from snakemake_filecontract.reading.table import folded
@@ -27,7 +27,7 @@ class Export:
     unit: str
 
 
-def exports_of(table: str, selection: Selection, records: Iterable[Record]) -> list[Export]:
+def exports_of(table: str, selection: Selection, records: Iterable[AcceptedRow]) -> list[Export]:
     """In an order that does not depend on that of the registry's rows."""
     columns = selection.files
     exports = []
@@ -45,7 +45,7 @@ def exports_of(table: str, selection: Selection, records: Iterable[Record]) -> l
     return sorted(exports, key=lambda export: export.name)
 
 
-def _name(record: Record, path: str) -> str:
+def _name(record: AcceptedRow, path: str) -> str:
     name = os.path.basename(path)
     paths = [source.path for source in record.files]
     if [os.path.basename(p).casefold() for p in paths].count(name.casefold()) > 1:

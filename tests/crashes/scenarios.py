@@ -23,7 +23,7 @@ from snakemake_filecontract.promotion.record import Placement, State
 from snakemake_filecontract.promotion.supervisor import Supervisor
 from snakemake_filecontract.snapshot import provenance, publish
 from snakemake_filecontract.snapshot.membership import Membership
-from snakemake_filecontract.snapshot.plan import Extras, Plan
+from snakemake_filecontract.snapshot.plan import Extras, PublicationPlan
 from snakemake_filecontract.snapshot.release import Release
 from snakemake_filecontract.snapshot.verify import verify
 
@@ -294,7 +294,7 @@ class Publication:
         release = Release("r1", "1", disk.root / "work/publish", shared=tuple(files))
         membership = Membership.derive((), (), {}, files, set(files))
         signatures = {name: signature(path) for name, path in files.items()}
-        plan = Plan(release, None, membership, files, list(files), signatures, [])
+        plan = PublicationPlan(release, None, membership, files, list(files), signatures, [])
         with suppress(OSError, Refusal), mock.patch.object(provenance, "gather", lambda *_: {}):
             publish.publish(plan, Extras(), disk.root, {})
             disk.mark("succeeded")

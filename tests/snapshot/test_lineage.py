@@ -17,7 +17,7 @@ from snakemake_filecontract.lineage.recording import record_edit
 from snakemake_filecontract.release import settings, steps
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot import collecting
-from snakemake_filecontract.snapshot.lineage import State
+from snakemake_filecontract.snapshot.lineage import LineageState
 from snakemake_filecontract.snapshot.workflow import Workflow
 
 
@@ -76,7 +76,7 @@ def test_a_folder_that_has_lost_a_file_is_refused_and_an_added_one_is_unrecorded
     lab.make({"plots": {"a": "1", "b": "2"}}, ["out/all"])
     lab.write("plots/c", "3")
     lab.publish(shared=["plots"])
-    assert lab.lineage().named(State.UNRECORDED) == ["plots/c"]
+    assert lab.lineage().named(LineageState.UNRECORDED) == ["plots/c"]
     (lab.path / "plots/b").unlink()
     assert lab.refusal(shared=["plots"])["RESULT_MODIFIED"].found == "plots has lost b"
     assert lab.publish("r2", shared=["plots/a"]).is_new

@@ -62,7 +62,7 @@ DAMAGES = {
     "pipe": (lambda f: os.mkfifo(f / "data/pipe"), {"UNSAFE_PATH"}),
     "link": (link_to_an_equal_file, {"UNSAFE_PATH", "FILE_MISSING"}),
     "path outside": (list_a_path_outside, {"UNSAFE_PATH"}),
-    "newer": (lambda f: edit_json(f / "snapshot.json", format_version=3), {"FORMAT_TOO_NEW"}),
+    "newer": (lambda f: edit_json(f / "snapshot.json", format_version=4), {"FORMAT_TOO_NEW"}),
     "hidden sample": (hide_beta, {"MEMBERSHIP_MISMATCH", "FILE_MISSING"}),
     "smuggled sample": (smuggle("gamma.count"), {"MEMBERSHIP_MISMATCH"}),
     "smuggled file": (smuggle("notes"), {"FILE_UNLISTED"}),
