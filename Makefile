@@ -4,8 +4,10 @@ OLDEST := 9.0.0
 VERSIONS ?= $(OLDEST) 9.14.0 9.27.2
 HOST_TESTS ?= tests/host tests/examples/test_arrivals.py tests/audit/test_trace.py
 IN_VENV := PATH="$(abspath $(VENV))/bin:$$PATH"
+# Without bytecode, each Python that a test starts would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo file-contract-audit test test-quick lint benchmarks
+.PHONY: demo file-contract-audit programs test test-quick lint benchmarks
 .PHONY: test-skipping test-crashes test-oldest test-rna-seq test-versions
 .PHONY: test-filesystems test-nfs test-slurm test-smb test-software test-users
 
@@ -15,10 +17,14 @@ demo: $(VENV)/.installed
 file-contract-audit: $(VENV)/.installed
 	$(IN_VENV) snakemake --profile audit
 
-test: $(VENV)/.dev
-	$(IN_VENV) pytest -n auto $(PYTEST_ARGS)
+programs:
+	PYTHON=$(PYTHON) tests/install_programs.sh
 
-test-quick: $(VENV)/.dev
+# Some tests need rights or a kernel that no package gives. The summary names each that was skipped.
+test: programs $(VENV)/.dev
+	$(IN_VENV) pytest -n auto -rfEs $(PYTEST_ARGS)
+
+test-quick: programs $(VENV)/.dev
 	$(IN_VENV) pytest -n auto --quick --ignore=tests/crashes $(PYTEST_ARGS)
 
 lint: $(VENV)/.dev
@@ -33,15 +39,15 @@ test-skipping: $(VENV)/.dev
 test-crashes: $(VENV)/.dev
 	cd tests && $(IN_VENV) python -m crashes.matrix
 
-test-versions: $(VERSIONS:%=.venv-%/.ready)
+test-versions: programs $(VERSIONS:%=.venv-%/.ready)
 	set -e; for version in $(VERSIONS); do .venv-$$version/bin/pytest -n auto $(HOST_TESTS); done
 
 test-oldest:
 	$(MAKE) test-versions VERSIONS=$(OLDEST) \
 		HOST_TESTS="tests/host/test_switching_on.py tests/host/test_interruption.py"
 
-# With Debian's fastp, rna-star, samtools and subread.
 test-rna-seq: $(VENV)/.dev .venv-multiqc/bin/multiqc
+	PYTHON=$(PYTHON) tests/install_programs.sh rna-seq
 	PATH="$$PATH:$(abspath .venv-multiqc)/bin" $(VENV)/bin/pytest tests/examples/test_rna_seq.py
 
 .venv-multiqc/bin/multiqc:

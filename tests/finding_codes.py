@@ -102,7 +102,7 @@ def pytest_runtest_makereport(item):
     """Reports are what the workers of xdist send to the process that ends the run."""
     report = yield
     report.provoked_codes = sorted(provoked)
-    # A test that this machine has to skip, as without strace, stands for the codes that it names.
+    # A test that this machine has to skip, as without root, stands for the codes that it names.
     if report.skipped and not item.config.option.quick:
         skipped = item.module if hasattr(item.module, "pytestmark") else item.function
         report.excused_codes = _CODE.findall(inspect.getsource(skipped))

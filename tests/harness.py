@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
+import warm_start
 from finding_codes import record_printed
 
 from snakemake_filecontract.promotion.quarantine import disguised
@@ -23,9 +24,13 @@ PATIENCE = 120
 
 
 def environment(**extra):
-    inherited = {k: v for k, v in os.environ.items() if k != "SNAKEMAKE_PROFILE"}
+    unwanted = "SNAKEMAKE_PROFILE", "PYTEST_"
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return inherited | {"PATH": path} | extra
+
+
+_USUAL_ENVIRONMENT = environment()
 
 
 def wait_until(condition):
@@ -67,16 +72,22 @@ class Project:
         return [*self.prefix, "snakemake", *common, *(GUARD if guarded else ()), *arguments]
 
     def call(self, command, code=0):
-        done = subprocess.run(
-            list(map(str, command)),
-            cwd=self.path,
-            env=self.env,
-            capture_output=True,
-            text=True,
-            stdin=subprocess.DEVNULL,
-            timeout=5 * PATIENCE,
-        )
-        assert done.returncode == code, done.stdout + done.stderr
+        """`code` may be None, for any."""
+        command = list(map(str, command))
+        if command[0] == "snakemake" and self.env == _USUAL_ENVIRONMENT:
+            done = warm_start.run(command, self.path, self.env, 5 * PATIENCE)
+            record_printed(done.stdout + done.stderr)
+        else:
+            done = subprocess.run(
+                command,
+                cwd=self.path,
+                env=self.env,
+                capture_output=True,
+                text=True,
+                stdin=subprocess.DEVNULL,
+                timeout=5 * PATIENCE,
+            )
+        assert code in (None, done.returncode), done.stdout + done.stderr
         return done
 
     def run(self, *arguments, guarded=True, code=0):

@@ -8,6 +8,7 @@ import re
 import subprocess
 
 import pytest
+import warm_start
 
 _PYTHON = re.compile(r"(?:^|[/\s])(?:python[\d.]*|snakemake|filecontract)(?:\s|$)")
 
@@ -32,6 +33,7 @@ def pytest_runtest_protocol(item):
     with pytest.MonkeyPatch.context() as patch:
         if item.config.option.quick and not item.get_closest_marker("quick"):
             patch.setattr(subprocess.Popen, "__init__", _unless_python)
+            patch.setattr(warm_start, "run", lambda *_: pytest.skip("not in the quick tier"))
         return (yield)
 
 

@@ -4,13 +4,11 @@ import gzip
 import shutil
 import sys
 
-import pytest
 from harness import ROOT, Project, jobs_in
 
 import snakemake_filecontract as fc
 
 TOOLS = ("fastp", "STAR", "samtools", "featureCounts", "multiqc")
-pytestmark = pytest.mark.skipif(not all(map(shutil.which, TOOLS)), reason=f"needs {TOOLS}")
 
 
 def example(path):

@@ -1,14 +1,9 @@
 import random
 import shutil
 
-import pytest
 from harness import ROOT, SHARED_FILES, Project
 
 BRCA2 = SHARED_FILES / "public/fasta/nanosim__brca2.genome.fa"
-pytestmark = pytest.mark.skipif(
-    not all(map(shutil.which, ("bwa", "samtools", "bcftools"))),
-    reason="needs bwa, samtools and bcftools",
-)
 
 
 def example(path):

@@ -1,7 +1,6 @@
 """Several users in one folder."""
 
 import os
-import shutil
 import stat
 import tempfile
 from pathlib import Path
@@ -13,8 +12,8 @@ from harness import Project
 @pytest.fixture
 def shared_folder():
     """A setgid folder of a group, and a way to become one of its members."""
-    if os.geteuid() or not shutil.which("setpriv"):
-        pytest.skip("needs root and setpriv, to act as two other users")
+    if os.geteuid():
+        pytest.skip("needs root, to act as two other users")
     with tempfile.TemporaryDirectory() as top:
         project = Project(Path(top, "project"))
         for folder in (Path(top), project.path):
