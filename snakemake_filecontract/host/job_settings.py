@@ -8,6 +8,7 @@ from snakemake.persistence import RECORD_FORMAT_VERSION
 from snakemake.settings.types import DeploymentMethod
 
 from snakemake_filecontract.host.job_code import Code, code_of
+from snakemake_filecontract.host.rule_text import rule_text
 from snakemake_filecontract.lineage.helpers import named_programs
 from snakemake_filecontract.lineage.record import DeclaredInput, JobSettings, Role, Software
 from snakemake_filecontract.lineage.values import Incomparable, plain
@@ -60,6 +61,7 @@ def settings_of(job: Any) -> JobSettings:
         metadata=_metadata(job),
         secrets=code.secrets,
         unknowns=(*unknowns, *code.unknowns),
+        written=rule_text(rule),
     )
 
 

@@ -94,9 +94,9 @@ WRAPS = (
 READS = {
     "workflow": """async_run? basedir config_settings configfiles dag dag_settings default_target
         deployment_settings dryrun envvars exec_mode execution_settings executor_plugin
-        get_cache_mode? global_resources iocache is_main_process linemaps local_exec main_snakefile
-        modifier_stack persistence remote_execution_settings rules scheduler sourcecache
-        spawned_job_args_factory storage_provider_settings touch workflow_settings""",
+        get_cache_mode? global_resources iocache is_main_process included linemaps local_exec
+        main_snakefile modifier_stack persistence remote_execution_settings rules scheduler
+        sourcecache spawned_job_args_factory storage_provider_settings touch workflow_settings""",
     "dag": """_group _ready_jobs _running bfs checkpoint_jobs dependencies depending finish finished
         forcefiles forcerules get_job_group group_job_factory is_draft_notebook_job
         is_edit_notebook_job jobs needrun needrun_jobs queue_input_jobs targetjobs toposorted

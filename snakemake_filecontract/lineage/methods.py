@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -47,6 +47,7 @@ class Methods:
             software=software,
             environment=environment,
             identity=None if settings.unknowns else digest((decisive, names, inputs)),
+            written=settings.written and _without_secrets(settings.written, redactor),
         )
 
     def _environment(self, software: Software) -> tuple[dict[str, Any], str]:
@@ -69,6 +70,14 @@ class Methods:
             if packages and not store.read(packages_name(environment)).packages:
                 store.append(packages_name(environment), [("packages", packages)])
         return named, environment
+
+
+def _without_secrets(written: Mapping[str, Any], redactor: redaction.Redactor) -> dict[str, Any]:
+    return {
+        "params": redactor.value(written["params"]),
+        "expressions": redactor.value(written["expressions"]),
+        "command": written["command"] and redactor.command(written["command"]),
+    }
 
 
 def packages_name(environment: str) -> str:

@@ -72,6 +72,8 @@ class JobSettings:
     secrets: tuple[str, ...] = ()
     unknowns: tuple[str, ...] = ()
     """What cannot be compared between two runs. With any, the job is never skipped."""
+    written: Mapping[str, Any] | None = None
+    """As `host.rule_text` gives it."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ class Method:
     """The digest of the software, under which the store lists its conda packages."""
     identity: str | None
     """One digest over all that decides the outputs but the inputs' bytes. None if unknown."""
+    written: Mapping[str, Any] | None = None
+    """The `params`, `expressions` and `command` that the rule wrote. None in earlier records."""
 
 
 class Content(NamedTuple):
