@@ -15,7 +15,7 @@ from snakemake.shell import shell
 
 from snakemake_filecontract.lineage.helpers import helper_digests, module_digests, named_programs
 from snakemake_filecontract.lineage.redaction import secrets_in
-from snakemake_filecontract.lineage.values import Incomparable, digest, plain
+from snakemake_filecontract.values import Incomparable, digest, plain
 
 _JOB_FIELDS = {"input", "output", "params", "wildcards", "threads", "resources", "log", "rule"}
 # config["a"] and config.get("a") in Python, config[["a"]] in R; or any other mention.

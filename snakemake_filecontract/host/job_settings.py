@@ -11,7 +11,7 @@ from snakemake_filecontract.host.job_code import Code, code_of
 from snakemake_filecontract.host.rule_text import rule_text
 from snakemake_filecontract.lineage.helpers import named_programs
 from snakemake_filecontract.lineage.record import DeclaredInput, JobSettings, Role, Software
-from snakemake_filecontract.lineage.values import Incomparable, plain
+from snakemake_filecontract.values import Incomparable, plain
 
 _NO_SOFTWARE = Software()
 _codes: dict[tuple[Any, str], Code] = {}

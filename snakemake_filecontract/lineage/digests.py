@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from snakemake_filecontract import values
 from snakemake_filecontract.findings import Refusal
-from snakemake_filecontract.lineage import values
 from snakemake_filecontract.lineage.listing import Listing, listing_of
 from snakemake_filecontract.lineage.record import Content
 from snakemake_filecontract.lineage.store import Store

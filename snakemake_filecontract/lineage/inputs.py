@@ -8,7 +8,7 @@ from snakemake_filecontract.lineage.digests import SMALL, Digests, folder_digest
 from snakemake_filecontract.lineage.listing import Listing, listing_of, signature_of
 from snakemake_filecontract.lineage.record import Content, Input, JobSettings, Method, Role
 from snakemake_filecontract.lineage.redaction import without_url_secrets
-from snakemake_filecontract.lineage.values import digest
+from snakemake_filecontract.values import digest
 
 
 class Observed(NamedTuple):

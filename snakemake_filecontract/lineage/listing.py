@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from snakemake_filecontract.lineage.values import digest
+from snakemake_filecontract.values import digest
 
 # Snakemake, file managers, NFS and promotion leave these in a folder without changing a result.
 _LITTER = (".snakemake_timestamp", ".DS_Store", ".nfs", ".filecontract-")

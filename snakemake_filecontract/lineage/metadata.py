@@ -9,7 +9,7 @@ from typing import Any
 
 from snakemake_filecontract.lineage import redaction
 from snakemake_filecontract.lineage.record import JobRecord, JobSettings, Method
-from snakemake_filecontract.lineage.values import digest
+from snakemake_filecontract.values import digest
 
 UNKNOWN = "<not kept by filecontract>"
 """It equals no setting, so Snakemake makes the job again."""

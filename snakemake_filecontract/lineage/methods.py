@@ -11,7 +11,7 @@ from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage import redaction
 from snakemake_filecontract.lineage.digests import Digests
 from snakemake_filecontract.lineage.record import JobRecord, JobSettings, Method, Software
-from snakemake_filecontract.lineage.values import digest
+from snakemake_filecontract.values import digest
 
 _LONGEST_VALUE = 60
 
