@@ -21,7 +21,7 @@ programs:
 	PYTHON=$(PYTHON) tests/install_programs.sh
 
 # Some tests need rights or a kernel that no package gives. The summary names each that was skipped.
-test: programs $(VENV)/.dev
+test: programs $(VENV)/.dev .venv-crate/.ready
 	$(IN_VENV) pytest -n auto -rfEs $(PYTEST_ARGS)
 
 test-quick: programs $(VENV)/.dev
@@ -49,6 +49,12 @@ test-oldest:
 test-rna-seq: $(VENV)/.dev .venv-multiqc/bin/multiqc
 	PYTHON=$(PYTHON) tests/install_programs.sh rna-seq
 	PATH="$$PATH:$(abspath .venv-multiqc)/bin" $(VENV)/bin/pytest tests/examples/test_rna_seq.py
+
+# The validator needs an older `rich` than import-linter. This rocrate has the context of RO-Crate 1.1.
+.venv-crate/.ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet 'roc-validator==0.13.*' rocrate==0.13.0
+	touch $@
 
 .venv-multiqc/bin/multiqc:
 	$(PYTHON) -m venv .venv-multiqc

@@ -16,13 +16,12 @@ from snakemake_filecontract.lineage.history import History, history_of
 from snakemake_filecontract.lineage.why import Why, explain
 from snakemake_filecontract.promotion.questions import tracer_of
 from snakemake_filecontract.reading.options import InvalidOption
-from snakemake_filecontract.release import steps, tables
+from snakemake_filecontract.release import direct
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot import verify as verification
 from snakemake_filecontract.snapshot.difference import Difference
 from snakemake_filecontract.snapshot.publish import Publication
 from snakemake_filecontract.snapshot.release import require_run_id
-from snakemake_filecontract.snapshot.workflow import Workflow
 from snakemake_filecontract.tables.snapshot import Snapshot
 
 PathLike = str | os.PathLike[str]
@@ -62,26 +61,11 @@ def accepted(source: Any) -> Accepted:
     return accepted_in(*manifest_of(source))
 
 
-@refusing_os_errors()
 def publish(config: Mapping[str, Any] | Config) -> Publication:
     """Discover and publish without Snakemake, from results that exist. It builds the tables."""
-    config = config if isinstance(config, Config) else Config.parse(config)
-    if config.release is None:
-        raise Refusal(
-            Finding("CONFIG_INVALID", "filecontract", "the key `publish`", "none", "Add it.")
-        )
-    warnings: list[Finding] = []
-    if config.policy:
-        warnings = steps.write_manifest(config.policy, config.manifest, config.bindings).findings
-        if refuses(warnings):
-            raise Refusal(*warnings)
-    if config.layers.tables:
-        warnings = warnings + tables.build_tables(config, config.tables_folder)
-    recorded = steps.recorded_config(config, {"filecontract": config.data})
-    workflow = Workflow(recorded_rules(Path.cwd()))
-    publication = steps.publish_release(config, workflow, Path.cwd(), recorded)
-    publication.warnings.extend(warnings)
-    return publication
+    return direct.publish(
+        config if isinstance(config, Config) else Config.parse(config), recorded_rules(Path.cwd())
+    )
 
 
 def verify(path: PathLike, digest: str | None = None) -> verification.Verification:
@@ -101,7 +85,7 @@ def snapshot_path(root: PathLike, run_id: str) -> Path:
 
 def open_snapshot(root: PathLike, run_id: str, digest: str | None = None) -> Snapshot:
     """Verify a snapshot and open it. `digest` pins the very one that was quoted."""
-    return Snapshot.open(snapshot_path(root, run_id), digest)
+    return Snapshot.open(snapshot_path(root, run_id), digest, run_id)
 
 
 def diff(first: PathLike, second: PathLike) -> Difference:

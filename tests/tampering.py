@@ -25,6 +25,9 @@ def reseal(folder, payload=True):
     if payload:
         write("manifest-sha256.txt", [p for p in folder.glob("data/**/*") if p.is_file()])
     tags = ("bagit.txt", "bag-info.txt", "manifest-sha256.txt", "snapshot.json")
-    write("tagmanifest-sha256.txt", [*(folder / name for name in tags), *folder.glob("ro-crate*")])
+    write(
+        "tagmanifest-sha256.txt",
+        [*(folder / name for name in tags), *folder.glob("ro-crate*"), *folder.glob("README*")],
+    )
     seal = digest(folder / "tagmanifest-sha256.txt")
     (folder / "COMPLETE").write_text(f"run_id: {folder.name}\ntagmanifest_sha256: {seal}\n")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from snakemake_filecontract.cli.command import Command, Outcome, aligned
+from snakemake_filecontract.findings import listed
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,13 +16,21 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(arguments: argparse.Namespace) -> Outcome:
     from snakemake_filecontract.snapshot.listing import snapshots_under
+    from snakemake_filecontract.snapshot.verify import SHORT_DIGEST
 
     snapshots, faults = snapshots_under(arguments.root)
     rows = [
-        (s.run_id, s.version, s.published_at or "", f"{s.samples:,}", s.digest[:12])
+        (
+            s.run_id,
+            s.version,
+            s.published_at or "",
+            f"{s.samples:,}",
+            s.digest[:SHORT_DIGEST],
+            f"holds withdrawn: {listed(s.withdrawn)}" if s.withdrawn else "",
+        )
         for s in snapshots
     ]
-    header = "run id", "version", "published", "samples", "digest"
+    header = "run id", "version", "published", "samples", "digest", ""
     return Outcome(
         {"snapshots": list(map(vars, snapshots))},
         aligned([header, *rows]) if rows else [f"No snapshot under {arguments.root}."],

@@ -20,9 +20,9 @@ _LABELS = {
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("snapshot", type=Path, metavar="DIR", help="the folder with the run id")
+    parser.add_argument("snapshot", type=Path, metavar="PATH", help="its folder, or a zip of it")
     parser.add_argument(
-        "--digest", metavar="SHA256", help="require the very snapshot with this one"
+        "--digest", metavar="SHA256", help="require the snapshot with this one; 12 digits will do"
     )
 
 
@@ -37,9 +37,12 @@ def _run(arguments: argparse.Namespace) -> Outcome:
             f"{counted(len(description.published), 'sample')}, "
             f"{counted(len(result.files), 'file')}.",
             *caveats(description),
+            *(f"Published with a warning: {w.code} {w.place}" for w in description.warnings),
             f"Digest: {result.digest}",
         ]
-    return Outcome(result.summary() | lineage_fields(result.description), lines, result.findings)
+    warnings = [w.to_json() for w in result.description.warnings] if result.description else []
+    data = result.summary() | lineage_fields(result.description) | {"warnings": warnings}
+    return Outcome(data, lines, result.findings)
 
 
 def lineage_fields(description: "Description | None") -> dict[str, Any]:
@@ -73,7 +76,10 @@ def caveats(description: "Description") -> Iterator[str]:
 COMMAND = Command(
     "verify",
     "Verify a snapshot: every byte, its lineage, and that published = accepted = complete.",
-    {"publish/r1": "the run id is always explicit"},
+    {
+        "publish/r1": "a folder, under any name",
+        "supplement.zip --digest 3f1c09a2b7de": "the one that was quoted",
+    },
     _add_arguments,
     _run,
 )

@@ -75,6 +75,12 @@ class SampleSheet:
             named = dict(zip(self.names, [*cells, *[""] * len(self.names)], strict=False))
             yield Line(number, named, fault.finding(self.path) if fault else None)
 
+    def ids(self, id_column: str) -> Iterator[str]:
+        """What stands for an id in any row, even in one that is commented out."""
+        id_at = self.names.index(id_column)
+        for _, cells in self._table.rows:
+            yield from (cell.lstrip("# ") for cell in cells[id_at : id_at + 1])
+
     def _left_out(self, rows: list[Row], remarks: list[Finding]) -> Iterator[int]:
         """The lines of totals, notes and repeated headers. A sample may be called Total."""
         layout = Layout(self._table, rows)

@@ -1,10 +1,12 @@
 """What the rules of the includable module need from the workflow that includes them."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from snakemake.logging import logger
 
+from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.projection import accepted_in
 from snakemake_filecontract.findings import Finding, render
 from snakemake_filecontract.host import reruns
@@ -65,15 +67,26 @@ class Module:
             records = accepted_in(*manifest_of(checkpoints.discover)).records
             return list(rows_by_path(records, release.per_sample, release.per_group))
 
+    @functools.cached_property
+    def _stray_withdrawals(self) -> dict[str, Finding]:
+        """Asked late, when the workflow has read all its configuration."""
+        whole, files = self._main_globals["config"], self._workflow.configfiles
+        return steps.find_stray_withdrawals(self.config, whole, files)
+
     def _before_publishing(self, dag: Any, job: Any) -> None:
         upstream = reruns.upstream_of(dag, job)
         kept = reruns.kept_jobs(dag, upstream)
         findings = list(settings.findings(kept, self._main_globals["config"]))
         jobs = reruns.planned_jobs(dag, upstream)
-        steps.leave_workflow(self.config, Workflow(jobs=jobs, findings=findings))
+        steps.leave_workflow(self.config, Workflow({}, jobs, findings, self._stray_withdrawals))
 
     def _outdated(self, dag: Any) -> Iterator[str]:
         yield from self._always
+        if self.config.release and self._stray_withdrawals:
+            # Or one that is added after the publication would meet "Nothing to be done".
+            known = Bindings.load(self.config.bindings).samples
+            if not known.keys().isdisjoint(self._stray_withdrawals):
+                yield str(self.config.publication)
         jobs = reruns.planned_jobs(dag, set(dag.jobs)) if self.config.policy else []
         yield from self._watch.outdated(jobs, reruns.runs_jobs(self._workflow))
         if self.config.policy:

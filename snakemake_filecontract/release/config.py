@@ -112,7 +112,10 @@ class Config:
             expected, remedy = "`projections`, which parity compares", "Add one, or remove `gate`."
             mistakes.append(settings.mistake(("parity", "gate"), expected, "none", remedy))
         for key in ("per_sample", "per_group", "exclude", "withdraw", "columns"):
-            if data.get("publish", {}).get(key) and "discovery" not in data:
+            if (
+                data.get("publish", {}).get(key) not in (None, [], {}, release.ALL)
+                and "discovery" not in data
+            ):
                 expected, remedy = "`discovery`, which says what the samples are", "Add it."
                 mistakes.append(settings.mistake(("publish", key), expected, "none", remedy))
         if mistakes:

@@ -1,23 +1,30 @@
 """The steps from registry to snapshot, as rules, wrappers, commands and Python all take them."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract import stored
-from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.discover import Discovery, discover
-from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.discovery.policy import Policy
-from snakemake_filecontract.findings import Finding, Refusal, from_os_error, refuses, render
+from snakemake_filecontract.findings import (
+    Finding,
+    Refusal,
+    from_os_error,
+    printable,
+    refuses,
+    render,
+)
 from snakemake_filecontract.lineage.redaction import without_secrets
-from snakemake_filecontract.release import tables
+from snakemake_filecontract.release import stray_withdrawals, tables
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot import bag
-from snakemake_filecontract.snapshot.plan import Extras, Samples, plan
+from snakemake_filecontract.snapshot.plan import Extras, PublicationPlan, plan
 from snakemake_filecontract.snapshot.publish import Publication, publish
+from snakemake_filecontract.snapshot.release import ALL
+from snakemake_filecontract.snapshot.samples import Samples
 from snakemake_filecontract.snapshot.verify import verify
 from snakemake_filecontract.snapshot.workflow import FORMAT_VERSION, Workflow
 
@@ -53,9 +60,34 @@ def write_manifest(policy: Policy, manifest: Path, state: Path) -> Discovery:
 
 def recorded_config(config: Config, whole: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a workflow's configuration that goes into provenance."""
-    keys = config.release.config_keys if config.release else None
-    chosen = {key: value for key, value in whole.items() if keys is None or key in keys}
+    keys = config.release.config_keys if config.release else ()
+    chosen = {key: value for key, value in whole.items() if keys == ALL or key in keys}
     return dict(without_secrets(chosen))
+
+
+def find_stray_withdrawals(
+    config: Config, whole: Mapping[str, Any], files: Iterable[str | Path] = ()
+) -> dict[str, Finding]:
+    assert config.release is not None
+    return stray_withdrawals.find(whole, files, config.release.withdraw)
+
+
+def read_samples(config: Config, warnings: Sequence[Finding] | None = None) -> Samples:
+    """Without `warnings`, those that the job of discovery has logged."""
+    if not config.policy and not config.manifest.is_file():
+        return Samples.none()
+    log = config.manifest.with_name("findings.json")
+    if warnings is None and config.policy and log.is_file():
+        warnings = list(map(Finding.from_json, stored.read(log, "findings", 1)["findings"]))
+    return Samples.read(config.manifest, config.bindings, config.policy, warnings or ())
+
+
+def plan_release(
+    config: Config, workflow: Workflow, recorded: Mapping[str, Any], samples: Samples
+) -> tuple[PublicationPlan, Extras]:
+    assert config.release is not None
+    extras = tables.tables_to_publish(config) if config.layers.tables else Extras()
+    return plan(config.release, samples, extras, workflow, recorded, bool(config.policy)), extras
 
 
 def publish_release(
@@ -63,16 +95,18 @@ def publish_release(
     workflow: Workflow,
     code: Path,
     recorded: Mapping[str, Any],
-    discovered: tuple[Path, Path] | None = None,
+    samples: Samples | None = None,
 ) -> Publication:
-    """`discovered` are the manifest and the bindings, if they lie elsewhere than the module's."""
-    assert config.release is not None
-    manifest, bindings = discovered or (config.manifest, config.bindings)
-    samples = None
-    if config.policy:
-        samples = Samples(Manifest.read(manifest), config.policy, Bindings.load(bindings))
-    extras = tables.tables_to_publish(config) if config.layers.tables else Extras()
-    return publish(plan(config.release, samples, extras, workflow), extras, code, recorded)
+    """`samples` are for a manifest that lies elsewhere than the module's."""
+    planned, extras = plan_release(config, workflow, recorded, samples or read_samples(config))
+    return publish(planned, extras, code, recorded)
+
+
+def announce(publication: Publication) -> None:
+    print(
+        f"{publication.snapshot.path} has the digest {publication.snapshot.digest}", file=sys.stderr
+    )
+    print(*map(printable, publication.disclosed.in_short()), sep="\n", file=sys.stderr)
 
 
 def leave_workflow(config: Config, workflow: Workflow) -> None:
@@ -109,7 +143,7 @@ def read_publication(path: Path) -> tuple[Path, str]:
 
 
 def write_verification(path: Path, snapshot: Path, digest: str | None = None) -> None:
-    result = verify(snapshot, digest=digest)
+    result = verify(snapshot, snapshot.name, digest)
     if result.findings:
         raise Refusal(*result.findings)
     stored.write(path, result.summary() | {"files": len(result.files), "findings": []})

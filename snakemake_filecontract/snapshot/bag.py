@@ -16,13 +16,23 @@ TAG_MANIFEST = "tagmanifest-sha256.txt"
 DESCRIPTION = "snapshot.json"
 MARKER = "COMPLETE"
 CRATE = "ro-crate-metadata.json"
+README = "README.md"
 TAG_FILES = ("bag-info.txt", "bagit.txt", MANIFEST, DESCRIPTION)
-"""Those of every version. Version 2 also has the crate."""
+"""Those of every version. Version 2 also has the crate, and version 3 the README."""
 _LINE = re.compile(r"([0-9a-fA-F]{64})[ \t]+(.+)", re.DOTALL)
 _MARKER_TEXT = re.compile(r"run_id: (.+)\ntagmanifest_sha256: ([0-9a-f]{64})\n")
 # The RFC wants % written as %25, which neither bagit-python nor sha256sum reads back. So % is
 # written as it is, and the names that a reader would then decode are not published.
 _NOT_PORTABLE = re.compile(r"%0[AD]|[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]|\s$", re.IGNORECASE)
+_LITTER = re.compile(
+    r"(^|/)(__MACOSX/.*|\._[^/]*|\.DS_Store|\.directory|(eh)?thumbs\.db|desktop\.ini)$",
+    re.IGNORECASE,
+)
+
+
+def is_litter(name: str) -> bool:
+    """What a file manager leaves in the folders that it shows."""
+    return bool(_LITTER.search(name))
 
 
 def is_portable(name: str) -> bool:

@@ -82,11 +82,11 @@ def of_named_rules(collected: Collected, policy: Policy, bindings: Bindings) -> 
     for id_, job in collected.lineage.jobs.items():
         if not policy.names_rule(job.rule):
             continue
-        named, started = policy.sample_among(job.wildcards), collected.records[id_].started
+        named, started = policy.sample_among(job.wildcards), collected.started(id_)
         if changed := [
             f"{column} of {quote(sample)}"
             for sample in ([named] if named else edited)
-            for column in bindings.changed_columns(sample, int(started * 1e9))
+            for column in bindings.changed_columns(sample, started)
             if policy.must_rebuild(column, job.rule)
         ]:
             expected, place = "a result of today's rows", next(iter(job.outputs), job.rule)

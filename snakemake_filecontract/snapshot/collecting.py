@@ -1,16 +1,21 @@
-"""Collecting the lineage of a release from the project's records."""
+"""Collecting the lineage of a release from the project's records. Only this reads them."""
 
+import functools
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from snakemake_filecontract import durable, progress
+from snakemake_filecontract import durable, progress, stored
 from snakemake_filecontract.discovery.sources import SourceIndex
-from snakemake_filecontract.lineage.record import Event, Input, JobRecord
+from snakemake_filecontract.lineage.methods import packages_name
+from snakemake_filecontract.lineage.record import Event, Input, JobRecord, Role
 from snakemake_filecontract.lineage.tracing import Origin, Tracer
 from snakemake_filecontract.promotion.questions import tracer_of
 from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageJob, LineageState
 from snakemake_filecontract.snapshot.membership import with_folders
+
+_NOT_RECORDED = "[not recorded as it was written]"
 
 
 def collect(results: list[str], sources: Iterable[str], rules: Mapping[str, str]) -> "Collected":
@@ -40,6 +45,7 @@ class Collected:
         self.names = {name: self._locate(name) for name in digests}
         """The path under which each result is recorded."""
         self._rules = rules
+        self._packages = functools.cache(lambda name: tracer.store.read(name).packages or ())
         for name, recorded_as in self.names.items():
             if origin := tracer.origin(recorded_as):
                 self._add(origin.job)
@@ -48,8 +54,25 @@ class Collected:
     def made_at(self, name: str) -> int:
         """In nanoseconds: when its job started, or else when it was last written."""
         if job := self.lineage.files[name].job:
-            return int(self.records[job].started * 1e9)
+            return self.started(job)
         return durable.modified_ns(Path(name))
+
+    def started(self, job: str) -> int:
+        """In nanoseconds."""
+        return int(self.records[job].started * 1e9)
+
+    def digest_now(self, path: str) -> str | None:
+        return self.tracer.digests.content(self.tracer.store.name(path)).sha256
+
+    def from_storage(self) -> set[str]:
+        """The inputs that a storage provider fetched."""
+        reads = (read for record in self.records.values() for read in record.inputs)
+        return {read.path for read in reads if read.role is Role.STORAGE}
+
+    def filled_in(self, job: str) -> tuple[dict[str, Any], str | None]:
+        """The params and the command that a job got. The lineage has what its rule wrote."""
+        method = self.records[job].method
+        return dict(method.params), method.command
 
     def rules(self) -> dict[str, str]:
         """The rule that made each output, by the records."""
@@ -70,15 +93,31 @@ class Collected:
             if (top := waiting[-1]).id in self.records:
                 waiting.pop()
             elif top.id not in entered:
-                entered[top.id] = origins = list(map(self._origin, top.inputs))
+                entered[top.id] = origins = list(map(self._origin, _all_inputs(top)))
                 waiting += [o.job for o in origins if o and o.job.id not in entered]
             else:
                 inputs = [
                     self._file(read.path, self.tracer.digests.resolve(read.path, read.content), o)
-                    for read, o in zip(top.inputs, entered[top.id], strict=True)
+                    for read, o in zip(_all_inputs(top), entered[top.id], strict=True)
                 ]
-                self.lineage.jobs[top.id] = LineageJob(**top.public(), inputs=inputs, outputs={})
+                self.lineage.jobs[top.id] = self._job(top, inputs)
                 self.records[top.id] = top
+
+    def _job(self, record: JobRecord, files: list[LineageFile]) -> LineageJob:
+        method, declared = record.method, len(record.inputs)
+        unknown = dict.fromkeys(method.params, _NOT_RECORDED)
+        written = method.written or {"params": {}, "expressions": unknown, "command": None}
+        programs = [*_observed(record)[1], *self._packages(packages_name(method.environment))]
+        key = stored.digest_of(programs)[:12] if programs else None
+        if key:
+            self.lineage.programs[key] = programs
+        return LineageJob(
+            **{**record.public(), **written},
+            inputs=files[:declared],
+            reads=files[declared:],
+            programs=key,
+            outputs={},
+        )
 
     def _origin(self, read: Input) -> Origin | None:
         """A pipe has no bytes by which to choose among the jobs that have written to it."""
@@ -97,3 +136,12 @@ class Collected:
         self.lineage.jobs[origin.job.id].outputs.setdefault(path, made)
         state = LineageState.EDITED if is_edited else LineageState.RECORDED
         return LineageFile(path, sha256, state, origin.job.id, None, source)
+
+
+def _all_inputs(record: JobRecord) -> list[Input]:
+    return [*record.inputs, *_observed(record)[0]]
+
+
+def _observed(record: JobRecord) -> tuple[list[Input], list[str]]:
+    """The files that a job read without declaring them, and its programs as `name version`."""
+    return [], []  # Records do not hold them yet.

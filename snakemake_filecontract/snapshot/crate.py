@@ -1,15 +1,19 @@
-"""A snapshot's lineage as a Workflow Run RO-Crate 0.5, whose root is the snapshot's folder."""
+"""A snapshot's lineage as an RO-Crate, whose root is the snapshot's folder."""
 
-import base64
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
+
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 
 from snakemake_filecontract import stored
 from snakemake_filecontract.snapshot import bag
 from snakemake_filecontract.snapshot.description import Description
 from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageJob, LineageState
+from snakemake_filecontract.snapshot.media_types import media_type
 
 Entity = dict[str, Any]
 
@@ -25,11 +29,14 @@ _STATES = {
 }
 
 
-def to_bytes(description: Description, digests: Mapping[str, str], license_: str | None) -> bytes:
+def to_bytes(description: Description, digests: Mapping[str, str]) -> bytes:
     crate = _Crate(description, digests)
     actions = [crate.action(id_, job) for id_, job in crate.lineage.jobs.items()]
     workflow = crate.workflow()
-    profiles = [_PROCESS_RUN, *([_WORKFLOW_RUN, _WORKFLOW] if workflow else [])]
+    profiles = [_PROCESS_RUN] if actions or workflow else []
+    profiles += [_WORKFLOW_RUN, _WORKFLOW] if workflow else []
+    terms = description.terms or {}
+    authors = enumerate(terms.get("authors", ()), 1)
     root = {
         "@id": "./",
         "@type": "Dataset",
@@ -38,9 +45,10 @@ def to_bytes(description: Description, digests: Mapping[str, str], license_: str
         "identifier": description.run_id,
         "version": description.version,
         "datePublished": description.provenance.get("published_at"),
-        "license": license_ or "No licence is stated.",
+        "license": {"@id": crate.add(_licence(terms.get("license")))},
+        "author": _links(crate.add(_person(*author)) for author in authors),
         "conformsTo": _links(crate.add(_profile(*profile)) for profile in profiles),
-        "hasPart": _links(dict.fromkeys([*crate.parts, *filter(None, [workflow])])),
+        "hasPart": _links(crate.parts),
         "mainEntity": workflow and {"@id": workflow},
         "mentions": _links([*([crate.run(workflow)] if workflow else []), *actions]),
     }
@@ -52,7 +60,7 @@ def to_bytes(description: Description, digests: Mapping[str, str], license_: str
     }
     return stored.to_bytes(
         {
-            "@context": [f"{_RO_CRATE}/context", "https://w3id.org/ro/terms/workflow-run/context"],
+            "@context": [f"{_RO_CRATE}/context", {"sha256": "http://schema.org/sha256"}],
             "@graph": [descriptor, _filled(root), *crate.entities.values()],
         }
     )
@@ -66,7 +74,7 @@ class _Crate:
         self._published: dict[tuple[str, str | None], str] = {}
         self.parts = [self._part(name, digests[name]) for name in sorted(digests)]
         self._results: dict[str | None, dict[str, None]] = {}
-        inputs = [read for job in self.lineage.jobs.values() for read in job.inputs]
+        inputs = [read for job in self.lineage.jobs.values() for read in job.all_inputs]
         for file in (*self.lineage.files.values(), *inputs):
             self._results.setdefault(file.job, {})[self._file(file)] = None
         self._raw = [self._file(read) for read in inputs if not read.job]
@@ -80,7 +88,14 @@ class _Crate:
         id_ = self._published[file.path if file else name, sha256] = f"{bag.PAYLOAD}/{_url(name)}"
         about = file and _STATES.get(file.state)
         return self.add(
-            {"@id": id_, "@type": "File", "name": name, "sha256": sha256, "description": about}
+            {
+                "@id": id_,
+                "@type": "File",
+                "name": name,
+                "encodingFormat": media_type(name),
+                "sha256": sha256,
+                "description": about,
+            }
         )
 
     def _file(self, file: LineageFile) -> str:
@@ -100,41 +115,43 @@ class _Crate:
             {
                 "@id": f"#job/{id_}",
                 "@type": "CreateAction",
-                "name": " ".join([job.rule, *map("=".join, job.wildcards.items())]),
+                "name": job.name,
                 "description": job.command,
                 "instrument": {"@id": self._rule(job)},
                 "startTime": job.started_at,
                 "endTime": job.made_at,
-                "object": _links([*map(self._file, job.inputs), *self._values(id_, job.params)]),
+                "object": _links([*map(self._file, job.all_inputs), *self._values(id_, job)]),
                 "result": _links(self._results.get(id_, ())),
             }
         )
 
     def _rule(self, job: LineageJob) -> str:
-        variant = stored.digest_of([job.script, job.software])[:12]
+        variant = stored.digest_of([job.script, job.software, job.programs])[:12]
         return self.add(
             {
                 "@id": f"#rule/{_url(job.rule)}/{variant}",
                 "@type": "SoftwareApplication",
                 "name": job.rule,
                 "description": job.script and f"{job.script['path']} ({job.script['sha256']})",
-                "softwareRequirements": [f"{k}: {_text(v)}" for k, v in job.software.items()],
+                "softwareRequirements": [
+                    *(f"{kind}: {_text(value)}" for kind, value in job.software.items()),
+                    *self.lineage.programs_of(job),
+                ],
             }
         )
 
-    def _values(self, owner: str, values: Mapping[str, Any]) -> Iterator[str]:
-        for name, value in values.items():
+    def _values(self, owner: str, job: LineageJob) -> Iterator[str]:
+        facts = {name: {"value": _text(value)} for name, value in job.params.items()}
+        facts |= {n: {"description": f"Written as: {text}"} for n, text in job.expressions.items()}
+        for name, fact in facts.items():
             id_ = f"#value/{owner}/{_url(name)}"
-            yield self.add(
-                {"@id": id_, "@type": "PropertyValue", "name": name, "value": _text(value)}
-            )
+            yield self.add({"@id": id_, "@type": "PropertyValue", "name": name, **fact})
 
     def workflow(self) -> str | None:
-        """The Snakefile may hold secrets. Unless it is published, it is named by its digest."""
-        if not (snakefile := self._provenance.get("snakefile")):
+        """The profiles of workflows require the Snakefile itself, which is published if chosen."""
+        snakefile = self._provenance.get("snakefile")
+        if not (id_ := snakefile and self._published.get((snakefile["path"], snakefile["sha256"]))):
             return None
-        digest = base64.urlsafe_b64encode(bytes.fromhex(snakefile["sha256"])).decode().rstrip("=")
-        id_ = self._published.get((snakefile["path"], snakefile["sha256"]))
         language = {
             "@id": _SNAKEMAKE,
             "@type": "ComputerLanguage",
@@ -142,16 +159,15 @@ class _Crate:
             "url": {"@id": "https://snakemake.readthedocs.io"},
             "version": self._provenance["software"].get("snakemake"),
         }
-        entity = {
-            "@id": id_ or f"ni:///sha-256;{digest}",  # RFC 6920
-            "@type": ["File", "SoftwareSourceCode", "ComputationalWorkflow"],
-            "name": snakefile["path"],
-            "sha256": snakefile["sha256"],
-            "version": self._provenance["code"]["revision"],
-            "programmingLanguage": {"@id": self.add(language)},
-        }
-        self.entities.pop(entity["@id"], None)
-        return self.add(entity)
+        self.entities[id_] |= _filled(
+            {
+                "@type": ["File", "SoftwareSourceCode", "ComputationalWorkflow"],
+                "encodingFormat": "text/plain",
+                "version": self._provenance["code"]["revision"],
+                "programmingLanguage": {"@id": self.add(language)},
+            }
+        )
+        return str(id_)
 
     def run(self, workflow: str) -> str:
         """The jobs may be of several invocations of Snakemake; this is all of them together."""
@@ -168,6 +184,24 @@ class _Crate:
                 "result": _links(self._file(f) for f in files if f.state is LineageState.RECORDED),
             }
         )
+
+
+def _licence(text: str | None) -> Entity:
+    id_ = "#license"
+    if text and re.fullmatch(r"https?://[\w./%~+=?&#:-]+", text):
+        id_ = text
+    elif text and re.fullmatch(r"[\w.-]+", text) and not text.lower().startswith("licenseref-"):
+        with suppress(InvalidLicenseExpression):
+            id_ = f"https://spdx.org/licenses/{canonicalize_license_expression(text)}"
+    return {"@id": id_, "@type": "CreativeWork", "name": text or "No licence is stated."}
+
+
+def _person(number: int, author: Mapping[str, str]) -> Entity:
+    return {
+        "@id": author.get("orcid", f"#author/{number}"),
+        "@type": "Person",
+        "name": author["name"],
+    }
 
 
 def _profile(id_: str, name: str) -> Entity:

@@ -40,6 +40,8 @@ class Description:
     """Those of its publication, since version 3."""
     parity: dict[str, Any] | None = None
     """What was compared before its tables were published. None without tables, or before 3."""
+    terms: dict[str, Any] | None = None
+    """Its `license`, `authors` and `config_keys`. None before version 3."""
 
     def to_bytes(self) -> bytes:
         data = vars(self) | {"lineage": self.lineage and self.lineage.to_json()}
@@ -57,6 +59,7 @@ class Description:
             if data["format_version"] > 2:
                 warnings = _typed(data, "warnings", (list, dict))
                 fields["warnings"] = list(map(Finding.from_json, warnings))
+                fields["terms"] = _typed(data, "terms", (dict, str))
                 fields["parity"] = data["parity"] and _typed(data, "parity", (dict, str))
             return cls(**fields)
         except (KeyError, TypeError, ValueError, AttributeError) as error:

@@ -1,130 +1,157 @@
-"""What a snapshot tells of the registry."""
+"""What a snapshot tells of the registry, the configuration and the jobs: only what was chosen."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping
+import ast
+import os
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
+from snakemake_filecontract import names
 from snakemake_filecontract.discovery.manifest import AcceptedRow, Manifest, Rejection
 from snakemake_filecontract.discovery.projection import column_named
-from snakemake_filecontract.discovery.sources import SourceIndex
-from snakemake_filecontract.findings import Finding, listed
-from snakemake_filecontract.lineage.redaction import REDACTED, without_url_secrets
+from snakemake_filecontract.findings import Finding
+from snakemake_filecontract.lineage.redaction import without_url_secrets
 from snakemake_filecontract.patterns import wildcards_in
 from snakemake_filecontract.reading.table import folded
-from snakemake_filecontract.snapshot.lineage import Lineage
-from snakemake_filecontract.snapshot.release import Release
+from snakemake_filecontract.snapshot.collecting import Collected
+from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageJob
+from snakemake_filecontract.snapshot.release import ALL, Release
+from snakemake_filecontract.snapshot.sheets import Sheets
 
-_WORD = re.compile(r"[^\W_]+")
-# Shorter cells, such as 1 or F, stand in most commands by chance.
-_SHORTEST_HIDDEN = 4
-
-
-def published(manifest: Manifest, release: Release, needed: Collection[str] = ()) -> Manifest:
-    """Without the withdrawn samples' cells, and with only the chosen and the `needed` columns."""
-    chosen = _chosen(manifest, release, needed)
-
-    def cells(given: Mapping[str, str]) -> dict[str, str]:
-        return {name: cell for name, cell in given.items() if chosen is None or name in chosen}
-
-    def accepted(record: AcceptedRow) -> AcceptedRow:
-        if record.sample in release.withdraw:
-            return AcceptedRow(record.sample, "", record.line, {}, ())
-        remote = tuple(replace(s, location=without_url_secrets(s.location)) for s in record.remote)
-        columns = cells({**record.columns, **{s.column: s.location for s in remote}})
-        groups = tuple(map(cells, record.groups))
-        return replace(record, columns=columns, remote=remote, groups=groups)
-
-    def rejected(row: Rejection) -> Rejection:
-        if chosen is None and not release.withdraw:
-            return replace(row, columns={n: without_url_secrets(c) for n, c in row.columns.items()})
-        # A finding may quote any cell, also of another row.
-        blank = map(without_values, row.findings)
-        if row.sample in release.withdraw:
-            return Rejection(row.sample, "", row.line, {}, tuple(blank))
-        return replace(row, columns=cells(row.columns), findings=tuple(blank))
-
-    return replace(
-        manifest,
-        accepted=list(map(accepted, manifest.accepted)),
-        rejected=list(map(rejected, manifest.rejected)),
-    )
+WITHHELD = "[not published]"
 
 
-def without_values(finding: Finding) -> Finding:
-    """Its code and its place, for a finding that may quote a cell or a setting."""
-    return replace(finding, expected=REDACTED, found=REDACTED, remedy="")
-
-
-def _chosen(manifest: Manifest, release: Release, needed: Collection[str]) -> set[str] | None:
-    if release.columns is None or not manifest.accepted:
-        return None
-    names = tuple(manifest.accepted[0].columns)
+def hidden_columns(manifest: Manifest, release: Release, needed: Collection[str]) -> set[str]:
+    """Those that were not chosen, and that neither the patterns nor the tables have `needed`."""
+    rows: list[AcceptedRow | Rejection] = [*manifest.accepted, *manifest.rejected]
+    if release.columns == ALL or not rows:
+        return set()
+    columns = tuple(rows[0].columns)
     patterns = (*release.per_sample, *release.per_group)
     wildcards = (name for pattern in patterns for name in wildcards_in(pattern))
     # Verification needs these to work out which files each sample must have.
-    always = {folded(name) for name in (manifest.policy["id"], *wildcards, *needed)}
-    asked = {column_named(name, names, "publish.columns") for name in release.columns}
-    return asked | {name for name in names if folded(name) in always}
+    always = manifest.policy["id"], manifest.policy.get("unit") or "", *wildcards, *needed
+    asked = (column_named(name, columns, "publish.columns") for name in release.columns)
+    shown = set(map(folded, (*always, *asked)))
+    return {name for row in rows for name in row.columns if folded(name) not in shown}
 
 
-def without_hidden_cells(lineage: Lineage, whole: Manifest, shown: Manifest) -> Lineage:
-    """A job may have been given a cell that is not published, in its params or its command."""
+def of_manifest(manifest: Manifest, release: Release, hidden: Collection[str]) -> Manifest:
+    """Without the hidden columns, the withdrawn samples' cells, and the digests of the sheets."""
 
-    def cells_of(manifest: Manifest) -> set[str]:
-        tables = [row.columns for row in manifest.rejected]
-        tables += (table for row in manifest.accepted for table in (row.columns, *row.groups))
-        return {cell for table in tables for cell in table.values()}
+    def cells(given: Mapping[str, str]) -> dict[str, str]:
+        return {n: without_url_secrets(cell) for n, cell in given.items() if n not in hidden}
 
-    public = cells_of(shown) | {text for row in shown.accepted for text in (row.sample, row.unit)}
-    public |= {source.path for row in shown.accepted for source in row.files}
-    hidden = {cell for cell in cells_of(whole) - public if len(cell) >= _SHORTEST_HIDDEN}
-    if not hidden:
-        return lineage
-    clear = _Eraser(hidden).clear
-    jobs = {
-        id_: replace(job, params=clear(job.params), command=clear(job.command))
-        for id_, job in lineage.jobs.items()
-    }
-    return replace(lineage, jobs=jobs)
+    def accepted(row: AcceptedRow) -> AcceptedRow:
+        if row.sample in release.withdraw:
+            return AcceptedRow(row.sample, "", row.line, {}, ())
+        remote = tuple(replace(s, location=without_url_secrets(s.location)) for s in row.remote)
+        groups = tuple(map(cells, row.groups))
+        return replace(row, columns=cells(row.columns), remote=remote, groups=groups)
 
+    def rejected(row: Rejection) -> Rejection:
+        findings = tuple(of_registry(finding, manifest) for finding in row.findings)
+        if row.sample in release.withdraw:
+            return Rejection(row.sample, "", row.line, {}, findings)
+        if hidden:  # It may be rejected because its cells have slipped into other columns.
+            return Rejection(row.sample * names.is_safe(row.sample), "", row.line, {}, findings)
+        return replace(row, columns=cells(row.columns), findings=findings)
 
-class _Eraser:
-    """Finds any of very many texts in one pass, by their first words."""
-
-    def __init__(self, texts: Collection[str]) -> None:
-        self._texts = texts
-        self._spans: dict[str, set[tuple[int, int]]] = {}
-        for text in texts:
-            if word := _WORD.search(text):
-                self._spans.setdefault(word[0], set()).add((word.start(), len(text)))
-
-    def clear(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self.clear(key): self.clear(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(self.clear, value))
-        if not isinstance(value, str):
-            return REDACTED if str(value) in self._texts and type(value) in (int, float) else value
-        pieces: list[str] = []
-        done = 0
-        for word in _WORD.finditer(value):
-            for before, length in sorted(self._spans.get(word[0], ()), reverse=True):
-                start = word.start() - before
-                if start >= done and value[start : start + length] in self._texts:
-                    pieces += value[done:start], REDACTED
-                    done = start + length
-        return "".join(pieces) + value[done:]
+    return Manifest(
+        {"path": manifest.registry["path"]},
+        manifest.policy,
+        list(map(accepted, manifest.accepted)),
+        list(map(rejected, manifest.rejected)),
+        [{"path": sheet["path"]} for sheet in manifest.joined],
+    )
 
 
-def published_sheets(
-    manifest: Manifest, release: Release, results: Collection[str]
-) -> Iterator[Finding]:
-    """A sheet among the results would tell all that the manifest has been cleared of."""
-    sheets = SourceIndex(sheet["path"] for sheet in (manifest.registry, *manifest.joined))
-    named = [*manifest.samples, *(row.sample for row in manifest.rejected)]
-    samples = sorted(release.withdraw.intersection(named))
-    for name in filter(sheets.find, results) if samples else ():
-        expected, found = "no cell of a withdrawn sample", f"the rows of {listed(samples)}"
-        remedy = "Take the sheet out of `shared`: discovery.json has the other rows."
-        yield Finding("WITHDRAWN_SAMPLE_USED", name, expected, found, remedy)
+def of_registry(finding: Finding, manifest: Manifest) -> Finding:
+    """Its code and its line. The rest of a finding of discovery may quote any cell of any row."""
+    sheets = [sheet["path"] for sheet in (manifest.registry, *manifest.joined)]
+    path, line = (finding.path, finding.line) if finding.path in sheets else (sheets[0], None)
+    return Finding(finding.code, path, WITHHELD, WITHHELD, "", line, severity=finding.severity)
+
+
+def of_job(finding: Finding, published: Collection[str]) -> Finding:
+    """What a job is found to differ in may be a cell or a setting."""
+    path = finding.path if finding.path in published else WITHHELD
+    return replace(finding, path=path, found=WITHHELD, remedy="")
+
+
+def of_lineage(
+    collected: Collected,
+    release: Release,
+    sheets: Sheets,
+    hidden: Collection[str],
+    config: Mapping[str, Any],
+) -> Lineage:
+    """`config` is the part of the configuration that is published."""
+    lineage = collected.lineage
+    published = {(file.path, file.sha256) for file in lineage.files.values()}
+    hidden = set(map(folded, hidden))
+    is_guessable = sheets.made_of_cells(lineage)
+
+    def wildcards(job: LineageJob) -> dict[str, str]:
+        return {n: WITHHELD if folded(n) in hidden else text for n, text in job.wildcards.items()}
+
+    def shown(file: LineageFile) -> LineageFile:
+        if (file.path, file.sha256) in published:
+            return file
+        path, job = file.path, lineage.jobs.get(file.job or "")
+        if job and wildcards(job) != job.wildcards:  # Each of its paths holds each wildcard.
+            number = list(job.outputs).index(path) + 1
+            path = f"[output {number} of {replace(job, wildcards=wildcards(job)).name}]"
+        return replace(file, path=path, sha256=None if is_guessable(file) else file.sha256)
+
+    outputs: dict[str | None, dict[str, str | None]] = {}
+    for file in (file for file in lineage.every_file() if file.job):
+        told, made = shown(file), lineage.jobs[file.job or ""].outputs[file.path]
+        own = outputs.setdefault(file.job, {})
+        own[told.path] = own.get(told.path) or (made if told.sha256 == file.sha256 else None)
+
+    # Whatever a job was given may then be told: it can carry nothing that is left out.
+    is_filled_in = release.config_keys == ALL and not hidden and not release.withdraw
+
+    def job_of(id_: str, job: LineageJob) -> LineageJob:
+        params, command = collected.filled_in(id_)
+        if is_filled_in:
+            job = replace(job, params=params, expressions={}, command=command)
+        known = [n for n, text in job.expressions.items() if _is_from(text, params.get(n), config)]
+        return replace(
+            job,
+            wildcards=wildcards(job),
+            params=job.params | {name: params[name] for name in known},
+            expressions={name: text for name, text in job.expressions.items() if name not in known},
+            inputs=list(map(shown, job.inputs)),
+            reads=[shown(read) for read in job.reads if _may_be_named(read)],
+            outputs=outputs.get(id_, {}),
+        )
+
+    jobs = {id_: job_of(id_, job) for id_, job in lineage.jobs.items()}
+    return replace(lineage, jobs=jobs, is_filled_in=is_filled_in)
+
+
+def _may_be_named(read: LineageFile) -> bool:
+    """It lies in the project, or the workflow or the registry names it anyway."""
+    is_outside = os.path.isabs(read.path) or read.path.startswith("../")
+    return bool(not is_outside or read.job or read.source)
+
+
+def _is_from(expression: str, value: Any, config: Mapping[str, Any]) -> bool:
+    """Whether a param such as `config["a"]["b"]` has the very value that is published there."""
+
+    def look_up(node: ast.expr) -> Any:
+        match node:
+            case ast.Name(id="config"):
+                return config
+            case ast.Subscript(value=section, slice=ast.Constant(value=key)):
+                return look_up(section)[key]
+            case ast.Call(ast.Attribute(value=section, attr="get"), [ast.Constant(value=key), *_]):
+                return look_up(section)[key]
+        raise LookupError
+
+    try:
+        return bool(config) and bool(look_up(ast.parse(expression, mode="eval").body) == value)
+    except (SyntaxError, LookupError, TypeError):
+        return False

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from snakemake_filecontract.discovery import checksums
 from snakemake_filecontract.discovery.manifest import AcceptedRow
 from snakemake_filecontract.findings import Finding, listed
-from snakemake_filecontract.lineage.record import Role
 from snakemake_filecontract.snapshot.collecting import Collected
 from snakemake_filecontract.snapshot.lineage import LineageFile
 
@@ -23,12 +22,7 @@ def findings(
     if not wanted:
         return
     lineage = collected.lineage
-    from_storage = {
-        read.path
-        for record in collected.records.values()
-        for read in record.inputs
-        if read.role is Role.STORAGE
-    }
+    from_storage = collected.from_storage()
 
     def is_made_from_others(file: LineageFile) -> bool:
         inputs = lineage.jobs[file.job].inputs if file.job else ()
@@ -43,8 +37,7 @@ def findings(
     def checksum_of(file: LineageFile, algorithm: str) -> str | None:
         if file.is_gap or file.sha256 is None:
             return None
-        content = collected.tracer.digests.content(file.path) if algorithm != "sha256" else None
-        if content and content.sha256 != file.sha256:
+        if algorithm != "sha256" and collected.digest_now(file.path) != file.sha256:
             return None  # It is gone, as a temp() file is.
         try:
             return checksums.of_file(file.path, algorithm, file.sha256)

@@ -1,5 +1,6 @@
 """A snapshot's lineage: which job made each published file from what, up to the sources."""
 
+import json
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
@@ -48,6 +49,7 @@ class LineageJob:
     rule: str
     wildcards: dict[str, str]
     params: dict[str, Any]
+    """Those whose values may be told."""
     command: str | None
     script: dict[str, str] | None
     software: dict[str, Any]
@@ -56,6 +58,25 @@ class LineageJob:
     inputs: list[LineageFile]
     outputs: dict[str, str | None]
     """The SHA-256 of those that were published, or read on the way."""
+    expressions: dict[str, str] = field(default_factory=dict)
+    """The other params, as the rule wrote them."""
+    reads: list[LineageFile] = field(default_factory=list)
+    """What it was seen to read without declaring it."""
+    programs: str | None = None
+    """Their key in the lineage: thousands of jobs may share hundreds of packages."""
+
+    @property
+    def name(self) -> str:
+        return " ".join([self.rule, *map("=".join, self.wildcards.items())])
+
+    @property
+    def all_inputs(self) -> list[LineageFile]:
+        return [*self.inputs, *self.reads]
+
+    @property
+    def param_texts(self) -> dict[str, str]:
+        values = {name: json.dumps(v, ensure_ascii=False) for name, v in self.params.items()}
+        return values | self.expressions
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
@@ -63,9 +84,10 @@ class LineageJob:
             name: dict(data[name]) for name in ("wildcards", "params", "software", "outputs")
         }
         mappings |= {"script": dict(data["script"])} if data["script"] else {}
-        return cls(
-            **{**data, **mappings, "inputs": list(map(LineageFile.from_json, data["inputs"]))}
-        )
+        mappings |= {"expressions": dict(data.get("expressions", {}))}
+        inputs = list(map(LineageFile.from_json, data["inputs"]))
+        reads = list(map(LineageFile.from_json, data.get("reads", ())))
+        return cls(**{**data, **mappings, "inputs": inputs, "reads": reads})
 
 
 @dataclass(frozen=True)
@@ -85,6 +107,10 @@ class Lineage:
     changed_rows: list[ChangedRow] = field(default_factory=list)
     undeclared_references: list[str] = field(default_factory=list)
     """Those of the provenance that no record shows to have been read."""
+    programs: dict[str, list[str]] = field(default_factory=dict)
+    """Sets of programs and packages, each with its version if that is known."""
+    is_filled_in: bool = False
+    """Whether params and commands are as the jobs got them, or as the rules wrote them."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -101,11 +127,16 @@ class Lineage:
                 for row in data["changed_rows"]
             ],
             list(map(str, data["undeclared_references"])),
+            {key: list(map(str, names)) for key, names in data.get("programs", {}).items()},
+            bool(data.get("is_filled_in", True)),
         )
+
+    def programs_of(self, job: LineageJob) -> list[str]:
+        return self.programs.get(job.programs or "", [])
 
     def every_file(self) -> Iterator[LineageFile]:
         yield from self.files.values()
-        yield from (read for job in self.jobs.values() for read in job.inputs)
+        yield from (read for job in self.jobs.values() for read in job.all_inputs)
 
     def named(self, state: LineageState) -> list[str]:
         return [name for name, file in self.files.items() if file.state is state]
@@ -128,7 +159,7 @@ class Lineage:
             return _union([by_job.get(file.job, frozenset()), frozenset(labels_of(file))])
 
         for id_, job in self.jobs.items():
-            by_job[id_] = _union(list(map(of, job.inputs)))
+            by_job[id_] = _union(list(map(of, job.all_inputs)))
         return of
 
 
@@ -209,7 +240,7 @@ def broken_links(lineage: Lineage, digests: Mapping[str, str]) -> Iterator[tuple
                 yield file.path, f"its job made {made}, not {file.sha256}"
 
     for id_, job in lineage.jobs.items():
-        yield from (fault for read in job.inputs for fault in check(read))
+        yield from (fault for read in job.all_inputs for fault in check(read))
         earlier[id_] = job
     for name, file in lineage.files.items():
         yield from check(file)

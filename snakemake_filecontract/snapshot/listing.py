@@ -3,10 +3,13 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error
 from snakemake_filecontract.snapshot import bag
 from snakemake_filecontract.snapshot.description import Description
+from snakemake_filecontract.snapshot.withdrawal_list import WithdrawalList
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,14 @@ class Listed:
     path: str
     published_at: str | None
     samples: int
+    withdrawn: list[str]
+    """The samples that it holds, and that have been withdrawn since."""
+
+
+class _Sealed(NamedTuple):
+    folder: Path
+    digest: str
+    description: Description
 
 
 def snapshots_under(root: Path) -> tuple[list[Listed], list[Finding]]:
@@ -24,29 +35,47 @@ def snapshots_under(root: Path) -> tuple[list[Listed], list[Finding]]:
     if not root.is_dir():
         remedy = "Name the folder that `publish.root` gives."
         raise Refusal(Finding("FILE_MISSING", str(root), "a folder of snapshots", "none", remedy))
-    found: list[Listed] = []
+    sealed, faults = _sealed_under(root)
+    withdrawn = WithdrawalList.read(root, (one.description for one in sealed)).withdrawn
+    found = []
+    for folder, digest, description in sealed:
+        time = description.provenance.get("published_at")
+        about = description.run_id, description.version, digest, str(folder), time and str(time)
+        held = sorted(withdrawn.keys() & _samples_in(description))
+        found.append(Listed(*about, len(description.published), held))
+    return sorted(found, key=lambda listed: listed.published_at or ""), faults
+
+
+def withdrawals_under(root: Path) -> WithdrawalList:
+    sealed = _sealed_under(root)[0] if root.is_dir() else []
+    return WithdrawalList.read(root, (one.description for one in sealed))
+
+
+def _samples_in(description: Description) -> set[str | None]:
+    """An excluded sample's cells are published. Without a registry, only wildcards tell."""
+    jobs = description.lineage.jobs.values() if description.lineage else ()
+    named = {Policy(Path()).sample_among(job.wildcards) for job in jobs}
+    return named.union(description.accepted).difference(description.withdrawn)
+
+
+def _sealed_under(root: Path) -> tuple[list[_Sealed], list[Finding]]:
+    found: list[_Sealed] = []
     faults: list[Finding] = []
     for folder in sorted(root.iterdir()):
         is_candidate = any(os.path.exists(folder / n) for n in (bag.MARKER, bag.DESCRIPTION))
         if is_candidate and not folder.name.startswith(".") and not folder.is_symlink():
             try:
-                found.append(_listed(folder))
+                found.append(_sealed(folder))
             except Refusal as refusal:
                 faults += refusal.findings
             except OSError as error:
                 faults.append(from_os_error(error, folder))
-    return sorted(found, key=lambda listed: listed.published_at or ""), faults
+    return found, faults
 
 
-def _listed(folder: Path) -> Listed:
+def _sealed(folder: Path) -> _Sealed:
     marker = bag.read_marker(folder)
-    if marker is None or marker[0] != folder.name or not (folder / bag.DESCRIPTION).is_file():
-        expected, remedy = (
-            "a sealed snapshot under its run id",
-            f"Run `filecontract verify {folder}`.",
-        )
+    if marker is None or not (folder / bag.DESCRIPTION).is_file():
+        expected, remedy = "a sealed snapshot", f"Run `filecontract verify {folder}`."
         raise Refusal(Finding("NO_COMPLETE_MARKER", str(folder), expected, "none", remedy))
-    description = Description.read(folder / bag.DESCRIPTION)
-    time = description.provenance.get("published_at")
-    count = len(description.published)
-    return Listed(marker[0], description.version, marker[1], str(folder), time and str(time), count)
+    return _Sealed(folder, marker[1], Description.read(folder / bag.DESCRIPTION))

@@ -73,7 +73,7 @@ class Membership:
             found |= owners
             spoiled |= owners if name in damaged else set()
             if not owners and name not in shared:
-                sample = _sample_of(name, patterns)
+                sample = sample_of(name, patterns)
                 if sample is None or sample in expected:
                     undeclared.append(name)
                 else:
@@ -112,7 +112,7 @@ def with_folders(name: str) -> Iterator[str]:
         name = name.rpartition("/")[0]
 
 
-def _sample_of(name: str, patterns: Sequence[str]) -> str | None:
+def sample_of(name: str, patterns: Sequence[str]) -> str | None:
     for pattern in map(without_constraints, patterns):
         for path in with_folders(name):
             if values := pattern.match(path):

@@ -1,8 +1,8 @@
 """What a publication would hold, and every reason why it must not happen."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,7 @@ from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.contract.validation import validate_alone
 from snakemake_filecontract.discovery.bindings import Bindings, Signature, signature
 from snakemake_filecontract.discovery.manifest import AcceptedRow, Manifest
-from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote, refuses
-from snakemake_filecontract.lineage.digests import Digests
 from snakemake_filecontract.snapshot import (
     bag,
     changed_rows,
@@ -27,6 +25,7 @@ from snakemake_filecontract.snapshot import (
 from snakemake_filecontract.snapshot.collecting import Collected, collect
 from snakemake_filecontract.snapshot.description import DISCOVERY
 from snakemake_filecontract.snapshot.lineage import Lineage, LineageState, Sources, mismatches
+from snakemake_filecontract.snapshot.listing import withdrawals_under
 from snakemake_filecontract.snapshot.membership import (
     Membership,
     expected_paths,
@@ -34,9 +33,13 @@ from snakemake_filecontract.snapshot.membership import (
     with_folders,
 )
 from snakemake_filecontract.snapshot.release import Release
+from snakemake_filecontract.snapshot.samples import Samples
+from snakemake_filecontract.snapshot.sheets import Sheets
+from snakemake_filecontract.snapshot.withdrawal_list import WithdrawalList
 from snakemake_filecontract.snapshot.workflow import Workflow
 
 _NOT_RESULTS = (".snakemake_timestamp", ".filecontract-")
+_MAKE = "Make it, or correct its path."
 _MAKE_OR_EXCLUDE = "Make the missing files, or list each sample with a reason under `exclude`."
 
 
@@ -71,36 +74,48 @@ class PublicationPlan:
     warnings: list[Finding]
     lineage: Lineage = field(default_factory=Lineage)
     published_warnings: list[Finding] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Samples:
-    """What discovery has left for a publication."""
-
-    manifest: Manifest
-    policy: Policy
-    bindings: Bindings
-
-    def exclusions(self, release: Release) -> dict[str, str]:
-        """A withdrawn sample's row may be rejected or deleted by now, and then needs none."""
-        gone = {row.sample for row in self.manifest.rejected} | self.bindings.samples.keys()
-        gone = (gone & release.withdraw).difference(self.manifest.samples)
-        return {sample: why for sample, why in release.exclude.items() if sample not in gone}
+    is_sheet: Callable[[str], bool] = lambda path: False
+    withdrawals: WithdrawalList | None = None
 
 
 def plan(
-    release: Release, samples: Samples | None, extras: Extras, workflow: Workflow
+    release: Release,
+    samples: Samples,
+    extras: Extras,
+    workflow: Workflow,
+    config: Mapping[str, Any],
+    has_registry: bool,
 ) -> PublicationPlan:
-    """Raises Refusal with every reason."""
-    accepted = samples.manifest.accepted if samples else ()
+    """Raises Refusal with every reason. `config` is the part that is to be published.
+
+    Without a registry, `samples` are what an earlier discovery has left. They are not published,
+    but they tell what must not be.
+    """
+    accepted = samples.manifest.accepted if has_registry else ()
     records = [record for record in accepted if record.sample not in release.exclude]
     rows_of = rows_by_path(records, release.per_sample, release.per_group)
     findings: list[Finding] = []
     members = {path: list(_members(path, findings)) for path in {*rows_of, *release.shared}}
     findings.sort(key=lambda finding: finding.path)
+    if not has_registry:
+        findings = [replace(f, remedy=_MAKE) if f.code == "FILE_MISSING" else f for f in findings]
     results = {name: Path(name) for name in sorted(chain(*members.values()))}
     shared = {name for path in release.shared for name in members[path]} | extras.files.keys()
-    exclusions = samples.exclusions(release) if samples else {}
+    files = results | dict(extras.files)
+    signatures = {name: signature(path) for name, path in files.items()}
+    rules = {os.path.normpath(o): job.rule for job in workflow.jobs for o in job.outputs}
+    rules |= {os.path.normpath(output): rule for output, rule in workflow.rules.items()}
+    collected = collect(list(results), [s.path for r in accepted for s in r.files], rules)
+    lineage, sheets = collected.lineage, Sheets(samples.sheets, collected)
+
+    withdrawals = withdrawals_under(release.root)
+    removed: set[str] = set()
+    if has_registry:
+        removed = samples.deleted | withdrawal.strangers(lineage, release, samples, rows_of)
+        findings += withdrawals.findings(release, samples.registered)
+    # The row of a sample that is left out may be rejected or deleted by now.
+    gone = removed | (release.withdraw & (samples.registered | withdrawals.decisions.keys()))
+    exclusions = release.exclude.keys() - gone.difference(samples.manifest.samples)
     membership = Membership.derive(
         accepted, release.per_sample, exclusions, results, shared, per_group=release.per_group
     )
@@ -114,64 +129,65 @@ def plan(
         findings.append(
             Finding("FILE_MISSING", path, "a reference", "nothing", "Correct the path.")
         )
-    findings += _bad_names(results, [*extras.files, *([DISCOVERY] if samples else [])])
-    files = results | dict(extras.files)
-    signatures = {name: signature(path) for name, path in files.items()}
+    findings += _bad_names(results, [*extras.files, *([DISCOVERY] if has_registry else [])])
+    known = samples.registered | samples.deleted | removed
+    findings += (f for sample, f in workflow.stray_withdrawals.items() if sample in known)
+    remembered = withdrawals.not_repeated(release)
+    # Where a withdrawal must be repeated, that has been said.
+    strict = release.withdrawing(remembered.keys() - (samples.registered if has_registry else ()))
+    findings += withdrawal.findings(lineage, strict, samples, sheets, workflow, removed)
 
-    rules = {os.path.normpath(o): job.rule for job in workflow.jobs for o in job.outputs}
-    rules |= {os.path.normpath(output): rule for output, rule in workflow.rules.items()}
-    collected = collect(list(results), [s.path for r in accepted for s in r.files], rules)
-    lineage = collected.lineage
     lineage.undeclared_references.extend(
         staleness.undeclared_references(lineage, release.references)
     )
-    findings += staleness.against_records(collected, members)
+    of_jobs = [*staleness.against_records(collected, members), *workflow.findings]
     findings += staleness.against_references(collected, release.references)
-    findings += workflow.findings
-    findings += extras.warnings
-    if samples:
-        findings += _of_samples(release, samples, rows_of, collected, workflow, sorted(shared))
+    if has_registry:
+        findings += _of_samples(records, samples, rows_of, collected)
     findings += _check(lineage, rules | collected.rules())
-    if refuses(findings):
-        raise Refusal(*findings)
-    manifest = None
-    if samples:
-        # Only now: it would repeat what has been said of a stale result.
-        remedy = "Correct the rule's inputs or the registry, and rebuild it with -f. If it is "
-        remedy += "meant to be of other samples, list it under `shared`."
-        expected = expected_paths(records, release.per_sample, release.per_group)
-        if wrong := list(mismatches(lineage, accepted, expected, remedy)):
-            raise Refusal(*findings, *wrong)
-        manifest = disclosure.published(samples.manifest, release, extras.columns)
-        lineage = disclosure.without_hidden_cells(lineage, samples.manifest, manifest)
-    told = [disclosure.without_values(f) if f in workflow.findings else f for f in findings]
+    findings += extras.warnings
+    if refuses([*of_jobs, *findings]):
+        raise Refusal(*of_jobs, *findings)
+    # Only now: it would repeat what has been said of a stale result.
+    remedy = "Correct the rule's inputs or the registry, and rebuild it with -f. If it is "
+    remedy += "meant to be of other samples, list it under `shared`."
+    expected = expected_paths(records, release.per_sample, release.per_group)
+    if wrong := list(mismatches(lineage, accepted, expected, remedy)):
+        raise Refusal(*of_jobs, *findings, *wrong)
+
+    hidden = disclosure.hidden_columns(samples.manifest, release, extras.columns)
+    told = [disclosure.of_job(finding, results) for finding in of_jobs] + findings
+    told += (disclosure.of_registry(f, samples.manifest) for f in samples.warnings)
     return PublicationPlan(
-        release, manifest, membership, files, sorted(shared), signatures, findings, lineage, told
+        release,
+        disclosure.of_manifest(samples.manifest, release, hidden) if has_registry else None,
+        membership,
+        files,
+        sorted(shared),
+        signatures,
+        [*of_jobs, *findings],
+        disclosure.of_lineage(collected, strict, sheets, hidden, config),
+        [finding for finding in told if finding.severity == "warning"],
+        sheets.lie_at,
+        withdrawals,
     )
 
 
 def _of_samples(
-    release: Release,
+    records: list[AcceptedRow],
     samples: Samples,
     rows_of: Mapping[str, list[AcceptedRow]],
     collected: Collected,
-    workflow: Workflow,
-    shared: list[str],
 ) -> Iterator[Finding]:
-    lineage, manifest, bindings = collected.lineage, samples.manifest, samples.bindings
-    records = [record for record in manifest.accepted if record.sample not in release.exclude]
-    sources = Sources(lineage, manifest.accepted)
-    yield from _changed_sources(records, bindings, collected.tracer.digests)
+    lineage, bindings = collected.lineage, samples.bindings
+    sources = Sources(lineage, samples.manifest.accepted)
+    yield from _changed_sources(records, bindings, collected)
     yield from staleness.against_sources(collected, sources, records, rows_of, bindings)
     yield from downloads.findings(collected, records, rows_of)
     changes = changed_rows.find(collected, sources, records, rows_of, bindings)
     lineage.changed_rows.extend(changed_rows.by_row(changes))
     yield from changed_rows.findings(changes, samples.policy)
     yield from changed_rows.of_named_rules(collected, samples.policy, bindings)
-    if release.exclude:
-        traces = withdrawal.Traces(release, manifest, samples.policy, bindings)
-        yield from withdrawal.findings(collected, release, traces, workflow, shared)
-        yield from disclosure.published_sheets(manifest, release, lineage.files)
 
 
 def _members(path: str, findings: list[Finding]) -> Iterator[str]:
@@ -181,7 +197,8 @@ def _members(path: str, findings: list[Finding]) -> Iterator[str]:
     for member, _ in durable.walk(root) if root.exists() else ():
         parts = member.relative_to(root).parts
         name = os.path.join(path, *parts)
-        if any(part.startswith(_NOT_RESULTS) for part in parts) or durable.is_folder(member):
+        is_ours = any(part.startswith(_NOT_RESULTS) for part in parts)
+        if is_ours or bag.is_litter("/".join(parts)) or durable.is_folder(member):
             continue
         if member.is_file():
             count += 1
@@ -194,7 +211,10 @@ def _members(path: str, findings: list[Finding]) -> Iterator[str]:
         findings.append(Finding("FILE_MISSING", path, "a declared result", found, _MAKE_OR_EXCLUDE))
 
 
-def _bad_names(results: Iterable[str], own: Iterable[str]) -> Iterator[Finding]:
+def _bad_names(results: Collection[str], own: Collection[str]) -> Iterator[Finding]:
+    for name in (name for name in (*results, *own) if "%25" in name):
+        expected = "a name without %25, which a strict reader of BagIt takes for %"
+        yield Finding("BAD_FILE_NAME", name, expected, quote(name), "Rename the file.")
     reserved = {names.caseless(name.partition("/")[0]) for name in own}
     seen: dict[str, str] = {}
     for name in results:
@@ -211,14 +231,14 @@ def _bad_names(results: Iterable[str], own: Iterable[str]) -> Iterator[Finding]:
 
 
 def _changed_sources(
-    records: Iterable[AcceptedRow], bindings: Bindings, digests: Digests
+    records: Iterable[AcceptedRow], bindings: Bindings, collected: Collected
 ) -> Iterator[Finding]:
     """One that is gone has gone to an archive: discovery has said so, and its digest stands."""
     bound = {source.path: source for record in records for source in record.files}
 
     def digest_of(path: str) -> str | None:
         known = bindings.unchanged(path, signature(path))
-        return known.sha256 if known else digests.content(digests.store.name(path)).sha256
+        return known.sha256 if known else collected.digest_now(path)
 
     paths = list(filter(os.path.exists, bound))
     found = progress.map_files(digest_of, paths, [bound[path].bytes for path in paths], "sources")

@@ -3,7 +3,7 @@
 import os
 import platform
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
@@ -14,7 +14,12 @@ from snakemake_filecontract import __version__, progress
 from snakemake_filecontract.reading.streams import sha256
 
 
-def gather(code: Path, config: Mapping[str, Any], references: Sequence[str]) -> dict[str, Any]:
+def gather(
+    code: Path,
+    config: Mapping[str, Any],
+    references: Sequence[str],
+    is_sheet: Callable[[str], bool],
+) -> dict[str, Any]:
     """`code` is the Snakefile, or a folder of its repository; `config` is without secrets."""
     is_file = code.is_file()
     is_here = code.is_relative_to(Path.cwd())
@@ -29,7 +34,10 @@ def gather(code: Path, config: Mapping[str, Any], references: Sequence[str]) -> 
         "config": config,
         "software": {"filecontract": __version__, "python": platform.python_version()}
         | dict(versions("snakemake", "duckdb")),
-        "references": dict(zip(map(str, files), digests, strict=True)),
+        "references": {
+            name: None if is_sheet(name) else digest
+            for name, digest in zip(map(str, files), digests, strict=True)
+        },
     }
 
 

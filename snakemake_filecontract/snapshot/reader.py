@@ -26,10 +26,12 @@ class VerifiedSnapshot:
 
     @classmethod
     def open(cls, path: Path, digest: str | None = None, run_id: str | None = None) -> Self:
-        """Verify every byte first. Raises Refusal with every reason.
-
-        `run_id` is for one that is not yet in the folder of that name.
-        """
+        """Verify every byte first. Raises Refusal with every reason."""
+        if path.is_file():
+            remedy = "Unpack it first. Only `verify` reads a zip as it is."
+            raise Refusal(
+                Finding("FILE_MISSING", str(path), "a snapshot's folder", "a file", remedy)
+            )
         result = verify(path, run_id, digest)
         if result.findings or result.description is None:
             raise Refusal(*result.findings)

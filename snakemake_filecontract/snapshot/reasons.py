@@ -11,6 +11,10 @@ _NO_CAUSE = (
     "rule {} gave other bytes from the same recorded inputs, params and command: it reads "
     "something undeclared, its `run` block changed, or it is not deterministic"
 )
+_NOT_TOLD = (
+    "rule {} gave other bytes from the same recorded inputs: a value in its params or command "
+    "that is not published may differ, its `run` block changed, or it is not deterministic"
+)
 
 
 class Reasons:
@@ -44,17 +48,22 @@ class Reasons:
             elif (old.job, new.job) not in seen:
                 seen.add((old.job, new.job))
                 before, after = self._first.jobs[old.job], self._second.jobs[new.job]
-                inputs = {read.path: read for read in before.inputs}
+                inputs = {read.path: read for read in before.all_inputs}
                 changed = [
                     (inputs[read.path], read)
-                    for read in after.inputs
+                    for read in after.all_inputs
                     if read.path in inputs and _may_differ(inputs[read.path], read)
                 ]
                 waiting += changed
                 yield from (own := list(_differences(before, after)))
                 if not (own or changed):
-                    is_same = before.command == after.command
-                    yield _NO_CAUSE.format(after.rule) if is_same else f"rule {after.rule}: command"
+                    yield self._last_cause(before, after)
+
+    def _last_cause(self, old: LineageJob, new: LineageJob) -> str:
+        kinds = {self._first.is_filled_in, self._second.is_filled_in}
+        if len(kinds) == 1 and old.command != new.command:
+            return f"rule {new.rule}: command"
+        return (_NO_CAUSE if kinds == {True} else _NOT_TOLD).format(new.rule)
 
 
 def _may_differ(old: LineageFile, new: LineageFile) -> bool:
@@ -72,8 +81,13 @@ def _without_job(old: LineageFile, new: LineageFile) -> str:
 def _differences(old: LineageJob, new: LineageJob) -> Iterator[str]:
     if old.rule != new.rule:
         yield f"rule {old.rule} -> {new.rule}"
+    # A value and an expression cannot be compared.
+    uneven = old.expressions.keys() ^ new.expressions.keys()
+    uneven &= old.param_texts.keys() & new.param_texts.keys()
+    params = ({**job.params, **job.expressions} for job in (old, new))
+    first, second = ({n: v for n, v in one.items() if n not in uneven} for one in params)
     for what, before, after in (
-        ("param", old.params, new.params),
+        ("param", first, second),
         ("", old.software, new.software),
     ):
         for name in {**before, **after}:

@@ -1,15 +1,16 @@
 """The options of a publication."""
 
 import os
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Final, Literal, Self
 
 from snakemake_filecontract import names
 from snakemake_filecontract.findings import quote
 from snakemake_filecontract.patterns import wildcards_in
 from snakemake_filecontract.reading.options import InvalidOption, as_list
+from snakemake_filecontract.reading.settings_file import section
 
 _TEXT = {"description": "text that is not blank", "type": "string", "pattern": r"\S"}
 _PATHS = {"type": ["array", "string", "null"], "items": _TEXT}
@@ -18,6 +19,12 @@ _REASONS = {
     "propertyNames": {"type": "string"},
     "additionalProperties": _TEXT | {"description": "the reason for leaving it out"},
 }
+_CHOICE = {"type": ["array", "string"], "items": _TEXT}
+_ORCID = {"description": "a URL such as https://orcid.org/0000-0002-1825-0097", "type": "string"}
+_ORCID |= {"pattern": r"^https://orcid\.org/(\d{4}-){3}\d{3}[\dX]$"}
+_AUTHOR = section({"name": _TEXT, "orcid": _ORCID}, "name") | _TEXT | {"type": ["string", "object"]}
+ALL: Final = "all"
+Choice = tuple[str, ...] | Literal["all"]
 OPTIONS: dict[str, Any] = {
     "run_id": _TEXT,
     "version": _TEXT,
@@ -28,9 +35,11 @@ OPTIONS: dict[str, Any] = {
     "references": _PATHS,
     "exclude": _REASONS,
     "withdraw": _REASONS,
-    "columns": {"type": ["array", "string"], "items": _TEXT},
+    "reinstate": _REASONS | {"additionalProperties": _TEXT | {"description": "the reason"}},
+    "columns": _CHOICE,
+    "config_keys": _CHOICE,
     "license": _TEXT,
-    "config_keys": {"type": "array", "items": _TEXT},
+    "authors": {"type": "array", "items": _AUTHOR},
 }
 
 
@@ -44,20 +53,34 @@ class Release:
     references: tuple[str, ...] = ()
     exclude: Mapping[str, str] = field(default_factory=dict)
     """Every sample that is left out, with the reason: the withdrawn ones too."""
-    config_keys: tuple[str, ...] | None = None
+    config_keys: Choice = ()
     per_group: tuple[str, ...] = ()
     withdraw: frozenset[str] = frozenset()
-    columns: tuple[str, ...] | None = None
+    columns: Choice = ()
     license: str | None = None
+    authors: tuple[Mapping[str, str], ...] = ()
+    reinstate: Mapping[str, str] = field(default_factory=dict)
+    """The samples whose withdrawal is lifted, with the reason."""
 
     @property
     def path(self) -> Path:
         return self.root / self.run_id
 
+    def withdrawing(self, samples: Collection[str]) -> Self:
+        exclude = {**dict.fromkeys(samples, ""), **self.exclude}
+        return replace(self, exclude=exclude, withdraw=self.withdraw.union(samples))
+
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> Self:
         require_run_id(options["run_id"])
         root = Path(options.get("root", "publish"))
+        reinstate = options.get("reinstate") or {}
+        if both := reinstate.keys() & (options.get("withdraw") or {}).keys():
+            expected, remedy = (
+                "a sample that is not under `withdraw`",
+                "Remove it from one of them.",
+            )
+            raise InvalidOption(expected, quote(min(both)), remedy, "reinstate", min(both))
         return cls(
             options["run_id"],
             options["version"],
@@ -66,12 +89,18 @@ class Release:
             tuple(_published(options, "shared", root)),
             tuple(as_list(options.get("references"))),
             {**(options.get("exclude") or {}), **(options.get("withdraw") or {})},
-            tuple(options["config_keys"]) if "config_keys" in options else None,
+            _choice(options.get("config_keys")),
             tuple(_published(options, "per_group", root)),
             frozenset(options.get("withdraw") or ()),
-            tuple(as_list(options["columns"])) if "columns" in options else None,
+            _choice(options.get("columns")),
             options.get("license"),
+            tuple({"name": a} if isinstance(a, str) else a for a in options.get("authors", ())),
+            reinstate,
         )
+
+
+def _choice(value: Any) -> Choice:
+    return ALL if value == ALL else tuple(as_list(value))
 
 
 def require_run_id(run_id: object) -> None:

@@ -1,20 +1,20 @@
 """Verifying a snapshot. It follows no link, executes nothing, and lists every reason."""
 
-import os
-import stat
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from snakemake_filecontract import durable, progress
+from snakemake_filecontract import progress
 from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error, listed, quote
-from snakemake_filecontract.reading.streams import sha256
 from snakemake_filecontract.snapshot import bag
+from snakemake_filecontract.snapshot.contents import Contents, opened
 from snakemake_filecontract.snapshot.description import DISCOVERY, Description
 from snakemake_filecontract.snapshot.lineage import broken_links, mismatches
 from snakemake_filecontract.snapshot.membership import Membership, expected_paths
 
+SHORT_DIGEST = 12
 _RESTORE = "Restore the snapshot from a good copy, or publish again under a new run id."
 _DATA = f"{bag.PAYLOAD}/"
 
@@ -50,28 +50,13 @@ class Verification:
 
 
 def verify(path: Path, run_id: str | None = None, digest: str | None = None) -> Verification:
-    """`run_id` is the folder's name unless given. `digest` pins the snapshot that is meant."""
+    """Of a folder or a zip, under any name. `run_id` and `digest` pin the one that is meant."""
     result = Verification(path)
-    run_id = run_id or os.path.basename(os.path.abspath(path))
     try:
-        if not path.is_dir():
-            remedy = "Name the snapshot's own folder, such as publish/r1."
-            raise Refusal(Finding("FILE_MISSING", str(path), "a snapshot", "no folder", remedy))
-        sizes = dict(_plain_files(result))
-        if not sizes.keys() & {bag.MARKER, bag.TAG_MANIFEST, *bag.TAG_FILES}:
-            found, remedy = (
-                "no file of a snapshot",
-                "Name a snapshot's own folder, with its run id.",
-            )
-            raise Refusal(Finding("NO_COMPLETE_MARKER", str(path), "a snapshot", found, remedy))
-        _read_description(result, sizes)
-        listing = _listing(result, sizes, run_id)
-        damaged = _check_files(result, sizes, listing)
-        if result.description:
-            _check_membership(result, result.description, sizes, damaged)
-            _check_lineage(result, result.description)
-        if digest and digest.lower() != result.digest:
-            result.add("DIGEST_MISMATCH", "", f"the snapshot {digest}", result.digest or "none")
+        with opened(path) as contents:
+            _check(result, contents, run_id)
+            if digest is not None:
+                _check_digest(result, digest)
     except Refusal as refusal:
         result.findings += refusal.findings
     except OSError as error:
@@ -79,66 +64,105 @@ def verify(path: Path, run_id: str | None = None, digest: str | None = None) -> 
     return result
 
 
-def _plain_files(result: Verification) -> Iterator[tuple[str, int]]:
-    root = result.path.resolve()
-    for path, status in durable.walk(root):
-        name = str(path)[len(str(root)) + 1 :]
-        if stat.S_ISREG(status.st_mode):
-            yield name, status.st_size
-        elif not stat.S_ISDIR(status.st_mode):
-            found = f"a link to {os.readlink(path)}" if path.is_symlink() else "a pipe or a device"
-            result.add("UNSAFE_PATH", name, "a plain file or folder", found)
-
-
-def _read_description(result: Verification, sizes: Mapping[str, int]) -> None:
+def _check(result: Verification, contents: Contents, run_id: str | None) -> None:
+    if not contents.sizes.keys() & {bag.MARKER, bag.TAG_MANIFEST, *bag.TAG_FILES}:
+        found, remedy = "no file of a snapshot", "Name a snapshot's own folder, such as publish/r1."
+        raise Refusal(Finding("NO_COMPLETE_MARKER", str(result.path), "a snapshot", found, remedy))
+    for name, found in contents.irregular.items():
+        result.add("UNSAFE_PATH", name, "a plain file or folder", found)
     try:
-        if bag.DESCRIPTION in sizes:
-            result.description = Description.read(result.path / bag.DESCRIPTION)
+        _read_description(result, contents)
+        listing = _listing(result, contents, run_id)
+        sizes = _without_litter(result, contents.sizes, listing)
+        damaged = _check_files(result, contents, sizes, listing)
+        if result.description:
+            _check_membership(result, result.description, contents.folder, sizes, damaged)
+            _check_lineage(result, result.description)
+    except Refusal as refusal:
+        result.findings += refusal.findings
+    # The files that were parsed of a zip lay in a temporary folder.
+    for index, finding in enumerate(result.findings):
+        if Path(finding.path).is_relative_to(contents.folder):
+            place = result.path / Path(finding.path).relative_to(contents.folder)
+            result.findings[index] = replace(finding, path=str(place))
+
+
+def _check_digest(result: Verification, quoted: str) -> None:
+    wanted = quoted.strip().lower().removeprefix("sha256:")
+    if not re.fullmatch(f"[0-9a-f]{{{SHORT_DIGEST},64}}", wanted):
+        expected = f"a digest, or at least its first {SHORT_DIGEST} characters"
+        found, remedy = quote(quoted), "Copy it from the paper, or from `filecontract list`."
+    elif not result.digest.startswith(wanted):
+        expected, found = f"the snapshot {wanted}", result.digest or "none"
+        remedy = "This is not the snapshot that was quoted. Check the digest and the version."
+    else:
+        return
+    result.findings.append(Finding("DIGEST_MISMATCH", str(result.path), expected, found, remedy))
+
+
+def _read_description(result: Verification, contents: Contents) -> None:
+    try:
+        if bag.DESCRIPTION in contents.sizes:
+            result.description = Description.read(contents.folder / bag.DESCRIPTION)
     except Refusal as refusal:
         if refusal.findings[0].code == "FORMAT_TOO_NEW":
             raise  # Its other rules may differ too.
         result.findings += refusal.findings
 
 
-def _listing(result: Verification, sizes: Mapping[str, int], run_id: str) -> dict[str, str | None]:
+def _listing(result: Verification, contents: Contents, run_id: str | None) -> dict[str, str | None]:
     """Every file that must be there, with the digest that it must have."""
+    sizes, description = contents.sizes, result.description
     listing: dict[str, str | None] = dict.fromkeys((bag.TAG_MANIFEST, *bag.TAG_FILES))
-    if result.description and result.description.lineage:
+    if description and description.lineage:
         listing[bag.CRATE] = None
-    marker = bag.read_marker(result.path) if bag.MARKER in sizes else None
+    if description and description.terms:
+        listing[bag.README] = None
+    marker = bag.read_marker(contents.folder) if bag.MARKER in sizes else None
     if marker is None:
         found = "a damaged one" if bag.MARKER in sizes else "none"
         result.add("NO_COMPLETE_MARKER", bag.MARKER, "the marker of a finished publication", found)
-    for name, claimed in {
-        bag.MARKER: marker and marker[0],
-        bag.DESCRIPTION: result.description and result.description.run_id,
-    }.items():
-        if claimed is not None and claimed != run_id:
-            expected = f"the run id {quote(run_id)}, as in the folder's name"
-            remedy = "A snapshot's folder keeps the run id as its name: rename it back."
-            place = str(result.path / name)
-            result.findings.append(
-                Finding("RUN_ID_MISMATCH", place, expected, quote(claimed), remedy)
-            )
+    elif description and marker[0] != description.run_id:
+        expected = f"the run id {quote(description.run_id)}, as in {bag.DESCRIPTION}"
+        result.add("RUN_ID_MISMATCH", bag.MARKER, expected, quote(marker[0]))
+    if description and run_id not in (None, description.run_id):
+        about = str(result.path), f"the run id {quote(run_id)}", quote(description.run_id)
+        remedy = "Ask for it by its own run id, in a folder of that name."
+        result.findings.append(Finding("RUN_ID_MISMATCH", *about, remedy))
     for name, inside in ((bag.TAG_MANIFEST, ""), (bag.MANIFEST, _DATA)):
-        for entry in bag.read_manifest(result.path / name, inside) if name in sizes else ():
+        for entry in bag.read_manifest(contents.folder / name, inside) if name in sizes else ():
             if isinstance(entry, Finding):
                 result.findings.append(entry)
-            elif inside or entry[0] in (*bag.TAG_FILES, bag.CRATE):
+            elif inside or entry[0] in (*bag.TAG_FILES, bag.CRATE, bag.README):
                 listing[entry[0]] = entry[1]
     if marker:
         listing[bag.TAG_MANIFEST] = result.digest = marker[1]
     return listing
 
 
+def _without_litter(
+    result: Verification, sizes: Mapping[str, int], listing: Collection[str]
+) -> dict[str, int]:
+    """Among the results it counts: BagIt allows no other file there, and a program may read it."""
+    litter = {name for name in sizes if name not in listing and bag.is_litter(name)}
+    for name in sorted(name for name in litter if name.startswith(_DATA)):
+        about = "only files that a manifest lists", "one that a file manager has left"
+        remedy = "Delete it: it is no part of the snapshot."
+        result.findings.append(Finding("FILE_UNLISTED", str(result.path / name), *about, remedy))
+    return {name: size for name, size in sizes.items() if name not in litter}
+
+
 def _check_files(
-    result: Verification, sizes: Mapping[str, int], listing: Mapping[str, str | None]
+    result: Verification,
+    contents: Contents,
+    sizes: Mapping[str, int],
+    listing: Mapping[str, str | None],
 ) -> set[str]:
     """Return the files that are there, but not as they were published."""
 
     def digest_of(name: str) -> str | Finding:
         try:
-            return sha256(result.path / name)
+            return contents.sha256(name)
         except OSError as error:
             return from_os_error(error, result.path / name)
 
@@ -146,7 +170,11 @@ def _check_files(
         result.add("FILE_MISSING", name, "a file that the snapshot lists", "none")
     damaged = {name for name in sizes if not listing.get(name)} - {bag.MARKER, bag.TAG_MANIFEST}
     for name in sorted(damaged):
-        result.add("FILE_UNLISTED", name, "only files that a manifest lists", "one more")
+        about = str(result.path / name), "only files that a manifest lists", "one more"
+        remedy = (
+            "If you have put it there, move it out. Else restore the snapshot from a good copy."
+        )
+        result.findings.append(Finding("FILE_UNLISTED", *about, remedy))
     # The largest first, so that the cores finish together.
     names = sorted(filter(listing.get, sizes), key=sizes.__getitem__, reverse=True)
     digests = progress.map_files(digest_of, names, [sizes[name] for name in names], "verifying")
@@ -163,7 +191,11 @@ def _check_files(
 
 
 def _check_membership(
-    result: Verification, description: Description, sizes: Mapping[str, int], damaged: set[str]
+    result: Verification,
+    description: Description,
+    folder: Path,
+    sizes: Mapping[str, int],
+    damaged: set[str],
 ) -> None:
     present = {name.removeprefix(_DATA) for name in sizes if name.startswith(_DATA)}
     reported = {finding.path for finding in result.findings}
@@ -171,7 +203,7 @@ def _check_membership(
     if description.accepted or description.per_sample or description.per_group:
         declared.add(DISCOVERY)
         if DISCOVERY in present:
-            result.manifest = Manifest.read(result.path / bag.PAYLOAD / DISCOVERY)
+            result.manifest = Manifest.read(folder / bag.PAYLOAD / DISCOVERY)
     membership = Membership.derive(
         result.manifest.accepted if result.manifest else (),
         description.per_sample,

@@ -2,32 +2,31 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.locating import ACCESSION
-from snakemake_filecontract.discovery.manifest import Manifest
-from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding, listed, quote
-from snakemake_filecontract.snapshot.collecting import Collected
-from snakemake_filecontract.snapshot.lineage import LineageFile, LineageState
-from snakemake_filecontract.snapshot.membership import expected_paths, with_folders
+from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageState
+from snakemake_filecontract.snapshot.membership import expected_paths, sample_of, with_folders
 from snakemake_filecontract.snapshot.release import Release
+from snakemake_filecontract.snapshot.samples import Samples
+from snakemake_filecontract.snapshot.sheets import Sheets, ids_in_sheets
 from snakemake_filecontract.snapshot.workflow import Workflow
 
 _SHOWN = 10
 _EMPTY = hashlib.sha256().hexdigest()
-_UNKNOWN = ""
+# Labels among those of samples. No id has a space.
+_UNKNOWN, _SHEET, _EARLIER_SHEET = "no record", "the sheet", "an earlier sheet"
 
 
 class Traces:
     """Tells a file of a sample that is left out."""
 
-    def __init__(
-        self, release: Release, manifest: Manifest, policy: Policy, bindings: Bindings
-    ) -> None:
-        self._left_out, self._policy = release.exclude, policy
+    def __init__(self, release: Release, samples: Samples) -> None:
+        manifest, bindings = samples.manifest, samples.bindings
+        self._release, self._left_out, self._policy = release, release.exclude, samples.policy
         staying = [record for record in manifest.accepted if record.sample not in release.exclude]
         leaving = [record for record in manifest.accepted if record.sample in release.exclude]
         shared = manifest.policy.get("shared", ())
@@ -47,14 +46,21 @@ class Traces:
         self._by_digest = {d: sample for sample, _, d in owned if d and d not in kept_bytes}
         self._by_digest.pop(_EMPTY, None)
         theirs = expected_paths(staying, release.per_sample, release.per_group).values()
-        common = {path for paths in theirs for path in paths}
+        self._common = common = {path for paths in theirs for path in paths}
         for sample, paths in expected_paths(leaving, release.per_sample).items():
             self._by_path |= {path: sample for path in paths if path not in common}
         self._index = SourceIndex(self._by_path)
 
     def of_path(self, path: str) -> Iterator[str]:
-        found = self._index.find(path)
-        yield from (self._by_path[one] for one in ([found] if found else self._index.inside(path)))
+        if found := self._index.find(path):
+            yield self._by_path[found]
+        for inside in self._index.inside(path):
+            if self._by_path[inside] in self._release.withdraw or os.path.lexists(inside):
+                yield self._by_path[inside]
+        # Once its row is gone, only the name tells its result.
+        named = sample_of(path, self._release.per_sample)
+        if named and named in self._left_out and self._common.isdisjoint(with_folders(path)):
+            yield named
 
     def of_digest(self, sha256: str | None) -> Iterator[str]:
         if sha256 in self._by_digest:
@@ -66,13 +72,14 @@ class Traces:
         accessions = filter(ACCESSION.fullmatch, wildcards.values())
         yield from (self._by_path[name] for name in accessions if name in self._by_path)
 
-    def by_plan(self, workflow: Workflow) -> dict[str, frozenset[str]]:
+    def by_plan(self, workflow: Workflow, sheets: Sheets) -> dict[str, frozenset[str]]:
         """For each output, the samples that the Snakefile declares it to derive from."""
         jobs = workflow.jobs
         is_of_sample = [bool(self._policy.sample_among(job.wildcards)) for job in jobs]
         derived: list[frozenset[str]] = []
         for job, is_of_one in zip(jobs, is_of_sample, strict=True):
             own = frozenset(sample for path in job.inputs for sample in self.of_path(path))
+            own |= {_SHEET} if any(map(sheets.lie_at, job.inputs)) else set()
             gathers = not is_of_one and any(is_of_sample[at] for at in job.upstream)
             # Without its metadata, Snakemake cannot tell that an aggregate once had more inputs.
             if gathers and not job.is_finished and workflow.rules.keys().isdisjoint(job.outputs):
@@ -83,17 +90,46 @@ class Traces:
         return {os.path.normpath(output): found for job, found in pairs for output in job.outputs}
 
 
+def strangers(
+    lineage: Lineage, release: Release, samples: Samples, own: Collection[str]
+) -> set[str]:
+    """The samples that are not accepted, and whose results have come along in a shared folder.
+
+    `own` are the paths of the accepted samples' results.
+    """
+    rules = {lineage.files[name].rule for names in lineage.within(own).values() for name in names}
+    rules |= {lineage.jobs[f.job].rule for f in lineage.files.values() if f.job and f.path in own}
+    found = set()
+    for name, file in lineage.files.items():
+        if name in release.shared or any(path in own for path in with_folders(name)):
+            continue
+        named = sample_of(name, release.per_sample)
+        if file.job:
+            found.add(samples.policy.sample_among(lineage.jobs[file.job].wildcards))
+        elif named in samples.registered or (file.rule and file.rule in rules):
+            found.add(named)
+    return {sample for sample in found if sample}.difference(samples.manifest.samples)
+
+
 def findings(
-    collected: Collected,
+    lineage: Lineage,
     release: Release,
-    traces: Traces,
+    samples: Samples,
+    sheets: Sheets,
     workflow: Workflow,
-    shared: Sequence[str],
+    removed: Collection[str],
 ) -> Iterator[Finding]:
-    lineage, planned = collected.lineage, traces.by_plan(workflow)
+    """`removed` are the samples that are accepted no more, though the release does not say so."""
+    left_out = {**dict.fromkeys(removed, ""), **release.exclude}
+    if not left_out:
+        return
+    traces = Traces(replace(release, exclude=left_out), samples)
+    planned = traces.by_plan(workflow, sheets)
 
     def samples_in(file: LineageFile) -> Iterator[str]:
         yield from (*traces.of_path(file.path), *traces.of_digest(file.sha256))
+        if sheets.include(file):
+            yield _EARLIER_SHEET if sheets.are_earlier(file) else _SHEET
         if file.job:
             yield from traces.of_wildcards(lineage.jobs[file.job].wildcards)
         elif output := next((p for p in with_folders(file.path) if p in planned), None):
@@ -106,20 +142,48 @@ def findings(
     for name, file in lineage.files.items():
         for sample in behind(file):
             users.setdefault(sample, []).append(name)
-    for sample in sorted(users.keys() - {_UNKNOWN}):
-        expected = f"no published file that derives from {quote(sample)}"
-        found, place = f"these do: {listed(users[sample], _SHOWN)}", users[sample][0]
-        remedy = "Take the sample out of that rule's inputs, as `fc.accepted` does, and rebuild."
-        if sample in release.withdraw:
-            yield Finding("WITHDRAWN_SAMPLE_USED", place, expected, found, remedy)
-        else:
-            about = place, expected, found, remedy
-            yield Finding("EXCLUDED_SAMPLE_USED", *about, severity="warning")
+    for sample in sorted(users.keys() & left_out.keys()):
+        yield _used(sample, users[sample], release)
     if release.withdraw:
+        yield from _from_sheets(users, release, samples)
         unknown = set(users.get(_UNKNOWN, ()))
-        yield from _unproven(sorted(unknown.intersection(shared)), is_error=True)
-        unrecorded = () if workflow.jobs else lineage.named(LineageState.UNRECORDED)
-        yield from _unproven(sorted(unknown.union(unrecorded) - unknown.intersection(shared)))
+        shared = {n for names in lineage.within(release.shared).values() for n in names}
+        yield from _unproven(sorted(unknown & shared), is_error=True)
+        unrecorded = lineage.named(LineageState.UNRECORDED)
+        unplanned = (name for name in unrecorded if planned.keys().isdisjoint(with_folders(name)))
+        yield from _unproven(sorted(unknown.union(unplanned) - (unknown & shared)))
+
+
+def _used(sample: str, names: Sequence[str], release: Release) -> Finding:
+    expected = f"no published file that derives from {quote(sample)}"
+    found = f"these do: {listed(names, _SHOWN)}"
+    remedy = "Move its own results out of the shared folders. Take it out of other rules' inputs, "
+    remedy += "as `fc.accepted` does, and rebuild."
+    if sample in release.withdraw:
+        return Finding("WITHDRAWN_SAMPLE_USED", names[0], expected, found, remedy)
+    if sample in release.exclude:
+        return Finding(
+            "EXCLUDED_SAMPLE_USED", names[0], expected, found, remedy, severity="warning"
+        )
+    expected += ", which has no accepted row"
+    remedy += " To publish them all the same, name it with a reason under `exclude`."
+    return Finding("REMOVED_SAMPLE_USED", names[0], expected, found, remedy)
+
+
+def _from_sheets(
+    users: Mapping[str, list[str]], release: Release, samples: Samples
+) -> Iterator[Finding]:
+    """Nothing tells which rows a job took from a sheet."""
+    expected = "no published file that is, or was made from, a sheet with a withdrawn sample's row"
+    if names := users.get(_SHEET):
+        ids = ids_in_sheets(samples.manifest, samples.policy.dialect)
+        if held := sorted(release.withdraw & ids):
+            found = f"{listed(names, _SHOWN)}, of a sheet that has {listed(held)}"
+            remedy = "Delete the row from each sheet, keep the withdrawal, and rebuild."
+            yield Finding("WITHDRAWN_SAMPLE_USED", names[0], expected, found, remedy)
+    if names := users.get(_EARLIER_SHEET):
+        found = f"{listed(names, _SHOWN)}, of an earlier state of the sheet"
+        yield Finding("WITHDRAWN_SAMPLE_USED", names[0], expected, found, "Rebuild it with -f.")
 
 
 def _unproven(names: Sequence[str], is_error: bool = False) -> Iterator[Finding]:

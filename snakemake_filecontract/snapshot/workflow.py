@@ -28,12 +28,17 @@ class Workflow:
     """Those that lead to the publication. None are known outside the module."""
     findings: Sequence[Finding] = ()
     """About those of them whose outputs were made with other settings than today's."""
+    stray_withdrawals: Mapping[str, Finding] = field(default_factory=dict)
+    """Those of the configuration that have no effect, by their samples."""
 
     def to_json(self) -> dict[str, Any]:
         findings = [finding.to_json() for finding in self.findings]
-        return {"format_version": FORMAT_VERSION, "jobs": self.jobs, "findings": findings}
+        strays = {sample: finding.to_json() for sample, finding in self.stray_withdrawals.items()}
+        data = {"jobs": self.jobs, "findings": findings, "stray_withdrawals": strays}
+        return {"format_version": FORMAT_VERSION, **data}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any], rules: Mapping[str, str]) -> Self:
         jobs = [PlannedJob(*job) for job in data["jobs"]]
-        return cls(rules, jobs, list(map(Finding.from_json, data["findings"])))
+        strays = {name: Finding.from_json(f) for name, f in data["stray_withdrawals"].items()}
+        return cls(rules, jobs, list(map(Finding.from_json, data["findings"])), strays)

@@ -44,6 +44,8 @@ class Lab(Bench):
         inputs = [source or f"raw/{sample}", "ref"]
         text = "".join((self.path / name).read_text() for name in inputs) + f" q={quality}"
         settings = {"wildcards": {"sample": sample}, "params": {"q": quality}, **settings}
+        written = {"params": {}, "expressions": {"q": "config['q']"}, "command": "call {input}"}
+        settings.setdefault("written", written)
         self.make({f"out/{sample}": text}, inputs, rule="call", **settings)
 
     def merge(self, *inputs, **settings):

@@ -1,107 +1,158 @@
-"""Withdrawn samples, and the columns that are published."""
+"""A snapshot holds only what was chosen."""
 
+import base64
+import hashlib
+import json
+import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import snakemake_filecontract as fc
-from snakemake_filecontract.release import steps
+from snakemake_filecontract.release import direct, steps
 from snakemake_filecontract.release.config import Config
-from snakemake_filecontract.snapshot.workflow import PlannedJob, Workflow
+from snakemake_filecontract.snapshot.workflow import Workflow
 
-WITHDRAW = {"withdraw": {"s2": "no consent"}}
-
-
-def through_a_deleted_file(lab):
-    lab.make({"between": "x"}, ["raw/s2"])
-    lab.merge("between")
-    (lab.path / "between").unlink()
-
-
-def through_a_copy(lab):
-    shutil.copy("raw/s2", "copy")
-    lab.merge("copy")
-
-
-def after_its_row_is_deleted(lab):
-    lab.publish()
-    lab.edit_sheet("s2,raw/s2,1977-11-23,control", "")
-
-
-def through_an_undeclared_source(lab):
-    lab.make({"between": "x"}, wildcards={"sample": "s2"})
-    lab.merge("between")
-
-
-@pytest.mark.parametrize(
-    "use",
-    [
-        lambda lab: None,
-        through_a_deleted_file,
-        through_a_copy,
-        after_its_row_is_deleted,
-        through_an_undeclared_source,
-        lambda lab: lab.make({"out/all": "x"}, ["raw"]),
-    ],
-    ids=["directly", "temp", "copy", "row deleted", "wildcard", "folder"],
+COLUMNS, KEYS = ("born", "name", "status"), ("linkage", "site")
+SPELLINGS = (
+    str,
+    str.upper,
+    lambda text: text[::-1],
+    lambda text: text.replace(" ", "_"),
+    lambda text: text.replace(" ", "")[:3] + "zq",
+    lambda text: base64.b32encode(text.encode()).decode(),
 )
-def test_nothing_may_derive_from_a_withdrawn_sample(lab, use):
-    use(lab)
-    errors = lab.refusal(**WITHDRAW)
-    assert [(code, f.path) for code, f in errors.items()] == [("WITHDRAWN_SAMPLE_USED", "out/all")]
 
 
-def test_an_excluded_sample_in_an_aggregate_gets_a_warning(lab):
-    assert lab.warnings(exclude={"s2": "QC"})["EXCLUDED_SAMPLE_USED"].path == "out/all"
+def marker(*place):
+    """Letters that no digest holds."""
+    digest = hashlib.sha256(repr(place).encode()).hexdigest()
+    letters = digest.translate(str.maketrans("0123456789abcdef", "ghjkmnpqrstvwxyz"))
+    return f"{letters[:5]} {letters[5:9]}"
 
 
-def test_no_cell_of_a_withdrawn_sample_is_published(lab):
-    lab.merge("out/s1", params={"born": {"s1": "1961-03-09", "s2": "1977-11-23"}})
-    assert not lab.warnings(**WITHDRAW)
-    published = lab.published_bytes()
-    assert b"1961-03-09" in published
-    assert [cell for cell in (b"1977-11-23", b"control", b"raw/s2") if cell in published] == []
-    assert "Withdrawn: s2 (no consent)" in lab.project.cli("verify", "publish/r1").stdout
-    assert lab.refusal(shared=["s.csv"], **WITHDRAW)["WITHDRAWN_SAMPLE_USED"].path == "s.csv"
+@settings(max_examples=20)
+@given(
+    columns=st.sets(st.sampled_from(COLUMNS)),
+    keys=st.sets(st.sampled_from(KEYS)),
+    withdraws=st.booleans(),
+    is_old_record=st.booleans(),
+    spelling=st.sampled_from(SPELLINGS),
+)
+def test_no_marker_that_was_not_chosen_is_in_the_snapshot(
+    lab, columns, keys, withdraws, is_old_record, spelling
+):
+    samples = "s1", "s2", "no file"
+    cells = {(sample, name): marker(sample, name) for sample in samples for name in COLUMNS}
+    config = {key: {"deep": [marker(key)]} for key in KEYS}
+    rows = [",".join([s, f"raw/{s}", *(cells[s, name] for name in COLUMNS)]) for s in samples]
+    sheet = lab.write("s.csv", "\n".join([f"sample,path,{','.join(COLUMNS)}", *rows, ""]))
+    values = [spelling(text) for text in (*cells.values(), *map(marker, KEYS))]
+    written = {"params": {}, "expressions": {"given": "cells"}, "command": "tool {params.given}"}
+    settings = {
+        "params": {"given": dict(zip(values, values, strict=True))},
+        "command": f"tool {' '.join(values)}",
+        "written": None if is_old_record else written,
+    }
+    name = cells["s1", "name"]
+    lab.make({f"by/{name}": "x"}, ["raw/s1"], wildcards={"name": name}, **settings)
+    lab.call("s1", source=f"by/{name}", **settings)
+    lab.call("s2", **settings)
+    shutil.copy("s.csv", "copy")
+    lab.make({"cut": cells["s1", "status"]}, ["copy"])
+    lab.merge("out/s1", *(() if withdraws else ("s.csv", "cut")), **settings)
+    release = {"run_id": "r1", "version": "1", "root": tempfile.mkdtemp(dir=lab.path)}
+    release |= {"per_sample": "out/{sample}", "shared": "out/all", "references": "s.csv"}
+    release |= {"columns": sorted(columns), "config_keys": sorted(keys)}
+    release |= {"withdraw": {"s2": "no consent"} if withdraws else {}}
+    discovery = {"registry": "s.csv", "on_reject": "record"}
+    config["filecontract"] = {"discovery": discovery, "publish": release}
+    file = lab.write("config.json", json.dumps(config))
+
+    folder = direct.publish(Config.read(file), {}, file).snapshot.path
+    own = (path for path in folder.rglob("*") if path.is_file() and "out" not in path.parts)
+    text = "".join(path.read_text() for path in own)
+    shown = ("s1",) if withdraws else ("s1", "s2")
+    chosen = {cells[sample, name] for sample in shown for name in columns} | set(map(marker, keys))
+    assert {m for m in (*cells.values(), *map(marker, KEYS)) if m in text} - {
+        cells["no file", name] for name in COLUMNS if columns == set(COLUMNS)
+    } == chosen
+    assert {value for value in values if value in text} <= chosen
+    for guessable in (sheet, Path("cut")):
+        assert hashlib.sha256(guessable.read_bytes()).hexdigest() not in text
 
 
-def test_a_withdrawn_sample_whose_files_are_gone_leaves_no_cell_either(lab):
-    (lab.path / "raw/s2").unlink()
-    lab.publish(discovery={"on_reject": "record"}, shared=[], **WITHDRAW)
-    assert b"1977-11-23" not in lab.published_bytes()
-
-
-def test_only_the_chosen_columns_are_published_also_in_commands(lab):
-    lab.call("s1", command="age --born=1961-03-09 --as treated")
-    lab.publish(columns=["Condition"], shared=[])
+def test_columns_are_chosen_by_name(lab):
+    lab.publish(columns=["Condition"])
     snapshot = fc.open_snapshot("publish", "r1")
     assert snapshot.accepted.records[0].columns == {"sample": "s1", "condition": "treated"}
-    assert b"age --born=[redacted] --as treated" in lab.published_bytes()
-    assert b"1961-03-09" not in lab.published_bytes()
     assert "Did you mean `born`" in lab.refusal(columns=["bron"])["COLUMN_MISSING"].remedy
 
 
 @pytest.mark.parametrize(
-    ("inputs", "has_metadata", "is_planned", "is_refused"),
+    ("columns", "keys", "params", "command"),
     [
-        ([0, 1], True, True, True),
-        ([0], True, True, False),
-        ([0], False, True, True),
-        ([0], True, False, True),
+        ([], [], {}, "call {input}"),
+        ([], ["q"], {"q": 20}, "call {input}"),
+        ("all", "all", {"q": 20}, "call raw/s1"),
     ],
 )
-def test_without_records_only_the_plan_can_clear_an_aggregate(
-    lab, inputs, has_metadata, is_planned, is_refused
-):
-    shutil.rmtree(lab.path / ".snakemake")
-    jobs = [PlannedJob("call", {"sample": s}, [], [f"out/{s}"], [], False) for s in ("s1", "s2")]
-    jobs.append(PlannedJob("merge", {}, [], ["out/all"], inputs, False))
-    workflow = Workflow({"out/all": "merge"} if has_metadata else {}, jobs if is_planned else ())
-    release = {"run_id": "r1", "version": "1", "shared": ["out/all"], **WITHDRAW}
-    config = Config.parse({"discovery": {"registry": "s.csv"}, "publish": release})
-    steps.write_manifest(config.policy, config.manifest, config.bindings)
-    if is_refused:
-        with pytest.raises(fc.Refusal, match="WITHDRAWN_SAMPLE_USED"):
-            steps.publish_release(config, workflow, lab.path, {})
-    else:
-        assert steps.publish_release(config, workflow, lab.path, {}).warnings == []
+def test_a_value_is_filled_in_only_if_it_was_chosen(lab, columns, keys, params, command):
+    lab.call("s1", command="call raw/s1")
+    release = {"run_id": "r1", "version": "1", "shared": "out/s1"}
+    release |= {"columns": columns, "config_keys": keys}
+    section = {"discovery": {"registry": "s.csv"}, "publish": release}
+    lab.write("c.json", json.dumps({"q": 20, "filecontract": section}))
+    lab.project.cli("publish", "c.json")
+    (job,) = lab.lineage().jobs.values()
+    assert (job.params, job.command) == (params, command)
+
+
+def test_a_preview_changes_nothing_and_is_what_the_publication_then_discloses(lab):
+    outside = lab.write("../home/someone/genes", "genes").resolve()
+    lab.merge(
+        "s.csv",
+        str(outside),
+        written={"params": {"u": "https://lims.example/a"}, "expressions": {}, "command": None},
+    )
+    release = {"run_id": "r1", "version": "1", "shared": "out/all", "columns": "born"}
+    section = {"discovery": {"registry": "s.csv"}, "publish": release | {"config_keys": "q"}}
+    lab.write("c.json", json.dumps({"q": 20, "other": 1, "filecontract": section}))
+    before = lab.project.tree()
+    preview = lab.project.json("publish", "c.json", "--dry-run")
+    assert lab.project.tree() == before
+    assert (preview["columns"], preview["config_keys"]) == (["sample", "born"], ["q"])
+    assert (preview["files"], preview["from_registry"]) == (
+        ["discovery.json", "out/all"],
+        ["out/all"],
+    )
+    assert "someone" in preview["users"]
+    assert "lims.example" in preview["hosts"]
+    assert {"raw/s1", "s.csv", str(outside)} <= set(preview["paths"])
+    assert lab.project.json("publish", "c.json")["disclosed"].items() <= preview.items()
+
+
+def test_warnings_are_stored_without_the_values_that_they_quote(lab):
+    lab.publish()
+    os.unlink("raw/s2")
+    lab.publish("r2", exclude={"s1": "QC"})
+    stored = {warning.code: warning for warning in fc.open_snapshot("publish", "r2").warnings}
+    assert stored["EXCLUDED_SAMPLE_USED"].found == "these do: out/all"
+    assert (stored["SOURCE_ARCHIVED"].line, stored["SOURCE_ARCHIVED"].found) == (
+        3,
+        "[not published]",
+    )
+    assert "Warning EXCLUDED_SAMPLE_USED at out/all" in lab.project.read("publish/r2/README.md")
+    of_job = fc.Finding(
+        "NOT_CHECKED", "out/s1", "its settings", "Ada -> Ben", "", severity="warning"
+    )
+    config = Config.parse({"publish": {"run_id": "r3", "version": "1", "shared": "out/s1"}})
+    assert steps.publish_release(config, Workflow(findings=[of_job]), lab.path, {}).warnings == [
+        of_job
+    ]
+    assert "with a warning: NOT_CHECKED out/s1" in lab.project.cli("verify", "publish/r3").stdout
+    assert b"Ada" not in lab.published_bytes("r3")

@@ -8,17 +8,14 @@ import time
 
 import pytest
 from lineage.bench import job
-from rocrate.rocrate import ROCrate
 from tampering import reseal, unlock
 
 import snakemake_filecontract as fc
 from snakemake_filecontract.lineage.record import DeclaredInput, Role
 from snakemake_filecontract.lineage.recording import record_edit
-from snakemake_filecontract.release import settings, steps
-from snakemake_filecontract.release.config import Config
+from snakemake_filecontract.release import settings
 from snakemake_filecontract.snapshot import collecting
 from snakemake_filecontract.snapshot.lineage import LineageState
-from snakemake_filecontract.snapshot.workflow import Workflow
 
 
 def replace_under_an_old_time(lab, name, text="other bytes"):
@@ -30,7 +27,7 @@ def test_a_snapshot_leads_from_each_file_to_its_sources(lab):
     lineage = lab.lineage()
     merge = lineage.jobs[lineage.files["out/all"].job]
     call = lineage.jobs[merge.inputs[1].job]
-    assert (merge.rule, call.wildcards, call.params) == ("merge", {"sample": "s2"}, {"q": 20})
+    assert (merge.rule, call.wildcards, call.command) == ("merge", {"sample": "s2"}, "call {input}")
     source = call.inputs[0]
     assert (source.path, source.state) == ("raw/s2", "source")
     assert source.sha256 == hashlib.sha256(b"raw/s2 v1;").hexdigest()
@@ -170,10 +167,14 @@ def test_verify_follows_the_lineage(lab, name):
 
 
 def test_diff_says_why_each_file_changed(lab):
-    lab.publish()
+    lab.publish(columns="all", config_keys="all"), lab.publish("plain1")
     lab.write("raw/s2", "resequenced")
     lab.call("s1", quality=30), lab.call("s2"), lab.merge()
-    lab.publish("r2")
+    lab.publish("r2", columns="all", config_keys="all"), lab.publish("plain2")
+    assert (
+        "is not published may differ"
+        in fc.diff("publish/plain1", "publish/plain2").reasons["out/s1"][0]
+    )
     reasons = fc.diff("publish/r1", "publish/r2").reasons
     param, source = "rule call: param q 20 -> 30", "source raw/s2 changed"
     assert [reasons[f"out/{name}"] for name in ("s1", "s2")] == [[param], [source]]
@@ -222,32 +223,6 @@ def test_a_result_of_a_pair_is_required_of_the_rows_that_name_one(lab):
     assert not lab.warnings(**options)
     errors = lab.refusal(**options, shared=[], withdraw={"s2": "no consent"})
     assert errors["WITHDRAWN_SAMPLE_USED"].path == "pairs/s1_vs_s2"
-
-
-def test_the_crate_opens_in_the_library_of_ro_crate(lab):
-    lab.write("Snakefile", "rule all: ..."), lab.write("out/a b%.txt", "by hand")
-    release = {"run_id": "r1", "version": "1", "shared": ["out"], "license": "CC0-1.0"}
-    steps.publish_release(
-        Config.parse({"publish": release}), Workflow(), lab.path / "Snakefile", {}
-    )
-    crate = ROCrate(lab.path / "publish/r1")
-    assert "https://w3id.org/ro/wfrun/workflow/0.5" in [
-        p.id for p in crate.root_dataset["conformsTo"]
-    ]
-    assert (crate.license, crate.mainEntity["programmingLanguage"]["name"]) == (
-        "CC0-1.0",
-        "Snakemake",
-    )
-    actions = {action["name"]: action for action in crate.get_by_type("CreateAction")}
-    call, merge = actions["call sample=s1"], actions["merge"]
-    assert [entity["name"] for entity in call["object"]] == ["raw/s1", "ref", "q"]
-    assert call["result"][0] in merge["object"]
-    (run,) = (action for action in actions.values() if action["instrument"] is crate.mainEntity)
-    assert merge["result"][0] in run["result"]
-    files = [entity for entity in crate.data_entities if entity is not crate.mainEntity]
-    assert len(files) == 4
-    for file in files:
-        assert hashlib.sha256(file.source.read_bytes()).hexdigest() == file["sha256"]
 
 
 def test_list_names_the_snapshots_and_what_only_looks_like_one(lab):

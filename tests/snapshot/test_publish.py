@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,8 +22,13 @@ def refusal(publish, here, **options):
 
 
 def test_a_snapshot_is_a_read_only_bag_of_the_declared_files_alone(publish, here):
-    names = ["out/a b.txt", "out/100%.txt", "out/50%25 \u00e9\u5b57.txt"]
-    for name in (*names, "out/undeclared", "out/alpha.plots/.snakemake_timestamp"):
+    names = ["out/a b.txt", "out/100%.txt", "out/50%20 \u00e9\u5b57.txt"]
+    for name in (
+        *names,
+        "out/undeclared",
+        "out/beta.plots/.DS_Store",
+        "out/alpha.plots/.snakemake_timestamp",
+    ):
         here.write(name, name)
     (here / "out/linked").symlink_to("summary.tsv")
     publish(shared=[*names, "out/linked"])
@@ -59,6 +65,46 @@ def test_the_same_content_is_a_no_op_and_other_content_is_refused(publish, here)
     assert here.json("diff", "publish/r1", "publish/r1")["same"]
 
 
+TERMS = {"license": "CC0-1.0", "exclude": {"beta": "QC"}, "authors": ["A lab"]}
+
+
+@pytest.mark.parametrize(
+    ("other", "said"),
+    [
+        ({"license": "MIT"}, "it has the `license` 'CC0-1.0'"),
+        ({"authors": []}, "it has the `authors`"),
+        ({"config_keys": "all"}, "it has the `config_keys` none"),
+        ({"columns": "all"}, "changed: discovery.json"),
+        ({"exclude": {"beta": "swapped"}}, "another reason for leaving out beta"),
+        ({"references": ["in"]}, "other references"),
+    ],
+)
+def test_other_terms_need_another_run_id(publish, here, other, said):
+    publish(**TERMS)
+    assert not publish(**TERMS).is_new
+    codes, text = refusal(publish, here, **TERMS | other)
+    assert codes == {"RUN_ID_TAKEN"}
+    assert said in text
+
+
+def test_files_are_published_with_a_readme_and_no_configuration(lab):
+    cli = lab.project.cli
+    lab.write("out/<b>notes.txt", "by hand")
+    words = "--run-id", "paper", "--license", "CC0-1.0", "out/all", "out/<b>notes.txt"
+    assert "    out/all\n" in cli("publish", "--dry-run", *words).stdout
+    assert not (lab.path / "publish").exists()
+    assert "It discloses 2 files, 0 sample ids, 5 other paths." in cli("publish", *words).stdout
+    readme = lab.project.read("publish/paper/README.md")
+    assert "\n    out/<b>notes.txt: no record says what made it\n" in readme
+    assert "\n    out/all: made by the step merge\n" in readme
+    assert "parameters: q = config['q']\n      command: call {input}\n" in readme
+    commands = "; ".join(re.findall(r"(?m)^    (sha256sum .*)", readme))
+    printed = lab.project.call(["sh", "-ec", f"cd publish/paper; {commands}"]).stdout
+    assert fc.verify("publish/paper").digest in printed
+    lab.write("config.yaml", "filecontract: {publish: {run_id: r1, version: a}}")
+    assert "set `run_id` there" in cli("publish", "--run-id", "r2", "config.yaml", code=2).stderr
+
+
 def test_a_lacking_sample_is_named_and_needs_a_recorded_exclusion(publish, here):
     (here / "out/beta.count").unlink()
     assert "published but not complete: beta" in refusal(publish, here)[1]
@@ -84,6 +130,7 @@ def test_recorded_rejections_are_carried_into_the_snapshot(publish, here):
     [
         ("cut.gz", gzip.compress(b"a")[:-1], "TRUNCATED"),
         ("line\nbreak", "", "BAD_FILE_NAME"),
+        ("a%25b", "", "BAD_FILE_NAME"),
         ("a%0Ab", "", "BAD_FILE_NAME"),
         ("discovery.json", "{}", "BAD_FILE_NAME"),
         ("../outside", "", "CONFIG_INVALID"),

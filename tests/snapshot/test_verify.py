@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import zipfile
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -94,11 +96,69 @@ def test_every_reason_is_listed(folder, here):
     ]
 
 
-def test_a_copy_verifies_under_its_run_id_alone(folder, here):
-    assert fc.verify(shutil.copytree(folder, here / "elsewhere/r1")).ok
-    (here / "publish/latest").symlink_to("r1")
-    for path in (shutil.copytree(folder, here / "publish/r2"), here / "publish/latest"):
-        assert {finding.code for finding in fc.verify(path).findings} == {"RUN_ID_MISMATCH"}
+def zipped(folder, inside="Supplement/r 1/", rename=lambda name: name, more=()):
+    with zipfile.ZipFile(path := folder.parent / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for file in filter(Path.is_file, folder.rglob("*")):
+            archive.writestr(rename(f"{inside}{file.relative_to(folder)}"), file.read_bytes())
+        for name in more:
+            archive.writestr(name, "more")
+    return path
+
+
+def codes_of(path, digest=None):
+    return {finding.code for finding in fc.verify(path, digest).findings}
+
+
+@pytest.mark.parametrize("name", sorted(DAMAGES.keys() - {"pipe", "link"}))
+def test_each_damage_is_found_in_a_zip(folder, name):
+    DAMAGES[name][0](folder)
+    findings = fc.verify(path := zipped(folder)).findings
+    assert {finding.code for finding in findings} == DAMAGES[name][1]
+    assert all(finding.path.startswith(str(path)) for finding in findings)
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_zip_verifies_as_programs_write_it(folder):
+    digest = fc.verify(folder).digest
+    assert fc.verify(zipped(folder, ""), digest).ok
+    assert fc.verify(zipped(folder, rename=lambda name: name.replace("/", "\\")), digest).ok
+    assert fc.verify(zipped(folder, "r1/", more=["__MACOSX/r1/._COMPLETE", "paper.pdf"])).ok
+    for name in ("r1/data/out/summary.tsv", "x/../r1/data/out/summary.tsv"):
+        assert codes_of(zipped(folder, "r1/", more=[name])) == {"UNSAFE_PATH"}
+    assert codes_of(zipped(folder, "r1/", more=["r2/COMPLETE"])) == {"MALFORMED"}
+    whole = (path := zipped(folder)).read_bytes()
+    path.write_bytes(whole[:-40])
+    assert codes_of(path) == {"MALFORMED"}
+    at = whole.index(b"summary.tsv") + len("summary.tsv")
+    path.write_bytes(whole[:at] + b"\xff\xff" + whole[at + 2 :])
+    assert codes_of(path) == {"IO_ERROR"}
+
+
+def test_a_file_managers_litter_is_no_damage(folder):
+    for name in (".DS_Store", "Thumbs.db", "._COMPLETE"):
+        (folder / name).touch()
+    assert fc.verify(folder).ok
+    (folder / "data/out/beta.plots/.DS_Store").touch()
+    (finding,) = fc.verify(folder).findings
+    assert (finding.code, finding.remedy[:9]) == ("FILE_UNLISTED", "Delete it")
+
+
+def test_the_digest_that_list_prints_pins_a_snapshot(folder, here):
+    short = here.cli("list").stdout.split()[-1]
+    assert len(short) == 12
+    assert fc.verify(folder, short.upper()).ok
+    for other in ("", short[:4], "0" * 12):
+        assert codes_of(folder, other) == {"DIGEST_MISMATCH"}
+
+
+def test_a_copy_verifies_under_any_name_but_opens_only_by_its_run_id(folder, here):
+    assert fc.verify(shutil.copytree(folder, here / "publish/r2")).ok
+    with pytest.raises(fc.Refusal, match="RUN_ID_MISMATCH"):
+        fc.open_snapshot("publish", "r2")
+    (here / "publish/r2/COMPLETE").write_text(
+        here.read("publish/r1/COMPLETE").replace("r1", "r2") + "\n"
+    )
+    assert codes_of("publish/r2") == {"RUN_ID_MISMATCH"}
     assert not fc.verify("publish").ok
     for run_id in (None, "", "../publish/r1"):
         with pytest.raises(fc.Refusal, match="BAD_ID"):

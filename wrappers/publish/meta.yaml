@@ -8,7 +8,7 @@ input:
 output:
   - a JSON file that names the snapshot, outside it
 params:
-  - run_id, version, root, per_sample, per_group, shared, references, exclude, withdraw, columns, license, config_keys: as under `publish`
+  - run_id, version, root, per_sample, per_group, shared, references, exclude, withdraw, reinstate, columns, config_keys, license, authors: as under `publish`
   - bindings: as for the discover wrapper
 notes: |
   Give per_sample and per_group as functions, or Snakemake takes {sample} for a wildcard of the rule.

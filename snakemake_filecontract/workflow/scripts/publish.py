@@ -11,3 +11,4 @@ with steps.job(snakemake.log) as findings:
     publication = steps.publish_release(config, workflow, code, recorded)
     findings += publication.warnings
     steps.write_publication(Path(snakemake.output.receipt), config, publication)
+    steps.announce(publication)

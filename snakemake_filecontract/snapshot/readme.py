@@ -1,0 +1,138 @@
+"""A snapshot's README, for a reader who knows neither the project nor this tool."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from snakemake_filecontract.findings import counted, listed, printable
+from snakemake_filecontract.snapshot import bag
+from snakemake_filecontract.snapshot.description import DISCOVERY, Description
+from snakemake_filecontract.snapshot.disclosure import WITHHELD
+from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageJob, LineageState
+
+_MOST_LINES = 200
+_SHOWN = 12
+_VERIFY = f"""\
+This shows that no file was changed, lost or added, and that the list of jobs fits the files:
+
+    pip install snakemake-storage-plugin-filecontract
+    filecontract verify FOLDER_OR_ZIP --digest DIGEST
+
+Take the digest from the authors, as from their paper. Its first 12 characters will do. A digest
+that came with this folder shows only that the folder agrees with itself.
+
+Without installing anything, run this in the folder. The last line prints the digest.
+
+    sha256sum -c {bag.MANIFEST} {bag.TAG_MANIFEST}
+    sha256sum {bag.TAG_MANIFEST}
+
+Neither shows that the results are right, or runs the analysis again."""
+_OTHER_FILES = f"""\
+`{bag.DESCRIPTION}` lists every job with its inputs and their checksums, and
+`{bag.CRATE}` says the same as an RO-Crate. The folder is a BagIt bag."""
+
+
+def to_bytes(description: Description, names: Iterable[str]) -> bytes:
+    lineage = description.lineage or Lineage()
+    how = "" if lineage.is_filled_in else " Parameters and commands are given as the workflow\n"
+    how += how and "has them, before the values in braces were filled in."
+    parts = [
+        "# Published results",
+        _block(_heading(description)),
+        "## What is here",
+        f"The results are in the folder `{bag.PAYLOAD}`.",
+        _block(f"{name}: {_origin(name, lineage)}" for name in sorted(names)),
+        _OTHER_FILES,
+        "## What made it",
+        f"These steps were recorded as they ran, the earliest first.{how}",
+        _block(_steps(lineage), None) or "No step was recorded.",
+        "## Software",
+        _block(_software(description, lineage), None),
+    ]
+    if notes := _block(_notes(description)):
+        parts += "## What to bear in mind", notes
+    parts += "## How to verify it", _VERIFY
+    return "\n\n".join(parts).encode() + b"\n"
+
+
+def _block(texts: Iterable[str], most: int | None = _MOST_LINES) -> str:
+    """Indented, so that no viewer takes a user's text for Markdown or HTML."""
+    lines = [line for text in texts for line in text.split("\n")]
+    if most and len(lines) > most:
+        lines[most:] = [f"and {len(lines) - most:,} more lines: see {bag.DESCRIPTION}"]
+    return "\n".join(f"    {printable(line.expandtabs())}".rstrip() for line in lines)
+
+
+def _heading(description: Description) -> Iterator[str]:
+    terms = description.terms or {}
+    yield f"Release:   {description.run_id}, version {description.version}"
+    yield f"Published: {description.provenance.get('published_at')}"
+    for author in terms.get("authors", ()):
+        yield f"Author:    {', '.join(author.values())}"
+    yield f"Licence:   {terms.get('license') or 'none is stated'}"
+    if description.published:
+        yield f"Samples:   {len(description.published):,}"
+
+
+def _origin(name: str, lineage: Lineage) -> str:
+    if (file := lineage.files.get(name)) is None:
+        return "the list of samples" if name == DISCOVERY else "a table, or a file behind one"
+    if file.job is None:
+        return "raw data" if file.state is LineageState.SOURCE else "no record says what made it"
+    edit = ", then edited by hand" if file.state is LineageState.EDITED else ""
+    return f"made by the step {lineage.jobs[file.job].rule}{edit}"
+
+
+def _steps(lineage: Lineage) -> Iterator[str]:
+    by_rule: dict[str, list[LineageJob]] = {}
+    for job in lineage.jobs.values():
+        by_rule.setdefault(job.rule, []).append(job)
+    for number, (rule, jobs) in enumerate(by_rule.items()):
+        if number:
+            yield ""
+        yield f"{rule} ({counted(len(jobs), 'job')}, last on {max(j.made_at for j in jobs)[:10]})"
+        facts: Mapping[str, Iterable[str]] = {
+            "inputs": _paths(read for job in jobs for read in job.inputs),
+            "also read": _paths(read for job in jobs for read in job.reads),
+            "outputs": (path for job in jobs for path in job.outputs),
+            "parameters": (f"{n} = {text}" for job in jobs for n, text in job.param_texts.items()),
+            "script": (job.script["path"] for job in jobs if job.script),
+        }
+        for label, items in facts.items():
+            if distinct := list(dict.fromkeys(items)):
+                yield f"  {label}: {listed(distinct, _SHOWN)}"
+        commands = list(dict.fromkeys(job.command.strip() for job in jobs if job.command))
+        if commands:
+            label = f"the first of {len(commands):,} commands" if commands[1:] else "command"
+            yield f"  {label}: {commands[0]}"
+
+
+def _paths(files: Iterable[LineageFile]) -> Iterator[str]:
+    return (file.path for file in files)
+
+
+def _software(description: Description, lineage: Lineage) -> Iterator[str]:
+    by_rule: dict[str, dict[str, None]] = {}
+    for job in lineage.jobs.values():
+        used = [
+            f"{kind} {value}" for kind, value in job.software.items() if kind != "conda_packages"
+        ]
+        by_rule.setdefault(job.rule, {}).update(dict.fromkeys([*used, *lineage.programs_of(job)]))
+    for rule, names in by_rule.items():
+        yield f"{rule}: {listed(list(names), 4 * _SHOWN) or 'not recorded'}"
+    facts = description.provenance
+    versions = [f"{name} {version}" for name, version in facts.get("software", {}).items()]
+    yield f"Published with {listed(versions)}"
+    if revision := facts.get("code", {}).get("revision"):
+        changes = "" if facts["code"]["clean"] else ", with changes that were not committed"
+        yield f"The project was then at git revision {revision}{changes}"
+
+
+def _notes(description: Description) -> Iterator[str]:
+    for sample, reason in description.exclusions.items():
+        verb = "withdrawn" if sample in description.withdrawn else "left out"
+        yield f"{sample} was {verb}: {reason}"
+    if description.rejected:
+        yield f"{counted(len(description.rejected), 'row')} of the sample sheet could not be used."
+    for warning in description.warnings:
+        yield f"Warning {warning.code} at {warning.place}"
+        if warning.expected != WITHHELD:
+            yield f"  expected: {warning.expected}\n  found: {warning.found}"
