@@ -10,7 +10,7 @@ from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.projection import Accepted, accepted_in
 from snakemake_filecontract.findings import Finding, Refusal, refuses, refusing_os_errors
-from snakemake_filecontract.host.checkpoint import manifest_of
+from snakemake_filecontract.host.checkpoint import accepted_by
 from snakemake_filecontract.host.metadata import recorded_rules
 from snakemake_filecontract.lineage.history import History, history_of
 from snakemake_filecontract.lineage.why import Why, explain
@@ -53,12 +53,12 @@ def registry_stamp(registry: PathLike, **options: Any) -> str:
 
 
 def accepted(source: Any) -> Accepted:
-    """The records of a discovery checkpoint, inside an input function; or of a manifest."""
+    """The records of a discovery checkpoint, inside a rule's function; or of a manifest."""
     if isinstance(source, Manifest):
         return Accepted(source.accepted)
     if isinstance(source, str | os.PathLike):
         return accepted_in(source, frozenset())
-    return accepted_in(*manifest_of(source))
+    return accepted_by(source)
 
 
 def publish(config: Mapping[str, Any] | Config) -> Publication:

@@ -65,10 +65,11 @@ class Discovery:
     registry: Registry
 
 
-def discover(policy: Policy, state: Path | None = None) -> Discovery:
+def discover(policy: Policy, state: Path | None = None, may_write: bool = True) -> Discovery:
     """`state` is the file that keeps the bindings between runs."""
     contract = Contract.find(Path.cwd())
     bindings = Bindings.load(state)
+    state = state if may_write else None
     bound = bindings.valid_paths
     survey = Survey.take(policy, bound)
     registry = survey.registry

@@ -7,10 +7,9 @@ from typing import Any
 from snakemake.logging import logger
 
 from snakemake_filecontract.discovery.bindings import Bindings
-from snakemake_filecontract.discovery.projection import accepted_in
 from snakemake_filecontract.findings import Finding, render
 from snakemake_filecontract.host import reruns
-from snakemake_filecontract.host.checkpoint import manifest_of
+from snakemake_filecontract.host.checkpoint import accepted_by
 from snakemake_filecontract.host.seams import as_workflow_error, require_seams
 from snakemake_filecontract.release import settings, steps
 from snakemake_filecontract.release.config import Config
@@ -64,7 +63,7 @@ class Module:
         if not self.config.policy or not release:
             return []
         with as_workflow_error():
-            records = accepted_in(*manifest_of(checkpoints.discover)).records
+            records = accepted_by(checkpoints.discover).records
             return list(rows_by_path(records, release.per_sample, release.per_group))
 
     @functools.cached_property

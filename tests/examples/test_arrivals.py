@@ -94,7 +94,12 @@ def test_changed_bytes_under_an_old_time_rebuild_their_results_alone(arrivals):
 
 def test_an_exclusion_reaches_the_aggregate_and_secrets_stay_out(arrivals):
     register(arrivals, BETA)
-    edit(arrivals, "config.yaml", "    run_id", "    exclude: {beta: failed QC}\n    run_id")
+    edit(
+        arrivals,
+        "config.yaml",
+        "    run_id",
+        "    exclude: {beta: failed QC}\n    config_keys: all\n    run_id",
+    )
     arrivals.env["UNRELATED"] = "hunter2"
     arrivals.run("fc_publish", "--config", "api_token=hunter2", "threshold=7")
     assert arrivals.read("publish/r1/data/results/summary.tsv") == "alpha\t2"

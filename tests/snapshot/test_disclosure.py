@@ -156,3 +156,27 @@ def test_warnings_are_stored_without_the_values_that_they_quote(lab):
     ]
     assert "with a warning: NOT_CHECKED out/s1" in lab.project.cli("verify", "publish/r3").stdout
     assert b"Ada" not in lab.published_bytes("r3")
+
+
+def test_a_cell_that_a_rule_takes_from_the_registry_reaches_its_job_and_no_snapshot(lab):
+    lab.project.snakefile("""
+        import snakemake_filecontract as fc
+        module filecontract:
+            snakefile: fc.snakefile()
+            config: {"discovery": {"registry": "s.csv"}}
+        use rule * from filecontract as fc_*
+        def born(wildcards):
+            rows = fc.accepted(filecontract.checkpoints.discover).of(wildcards.sample).records
+            return rows[0].columns["born"].replace("-", "")
+        rule age:
+            input: "raw/{sample}"
+            output: "age/{sample}"
+            params: born=born, unit="years"
+            shell: "echo {params.born} > {output}"
+    """)
+    lab.project.run("age/s1")
+    assert lab.project.read("age/s1") == "19610309"
+    lab.publish(per_sample=[], shared=["age/s1"], references=[])
+    (job,) = lab.lineage().jobs.values()
+    assert (job.params, job.expressions) == ({"unit": "years"}, {"born": "born"})
+    assert lab.published_bytes().count(b"19610309") == 1
