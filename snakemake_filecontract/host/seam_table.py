@@ -28,7 +28,9 @@ OWNERS = {
     "checkpoint": "checkpoints:Checkpoint",
     "shell": "shell:shell",
     "local": "executors.local:",
+    "shell_module": "shell:",
     "script": "script:",
+    "runner": "script:ScriptBase",
     "wrapper": "wrapper:",
     "io": "io:",
     "cli": "cli:",
@@ -85,6 +87,8 @@ WRAPS = (
     Wrap("persistence", "_write_locks?", "self lock_type keys", "lock"),
     Wrap("scheduler", "_schedule_reevalutation?", "self delay", "wake"),
     Wrap("io", "glob_wildcards", "pattern", "glob"),
+    Wrap("shell_module", "sp", "", "observe"),
+    Wrap("runner", "evaluate", "self", "observe"),
     Wrap("local", "run_wrapper", "job_rule input output", "audit"),
     Wrap("job", "check_protected_output", "async self", "audit"),
     Wrap("workflow", "onsuccess", "self", "audit"),
@@ -106,9 +110,9 @@ READS = {
         is_shadow is_shell is_template_engine is_wrapper log output params products resources rule
         shadow_dir shadowed_path shellcmd temp_output threads wildcards wildcards_dict""",
     "unit": "finalize groupid is_group is_local jobs",
-    "rule": """_is_deriving_function basedir cache? cwl input lineno name notebook output params
-        products run_func run_func_src? script shellcmd snakefile template_engine workflow
-        wrapper""",
+    "rule": """_is_deriving_function basedir cache? cwl input is_run lineno name notebook output
+        params products run_func run_func_src? script shellcmd snakefile template_engine
+        workflow wrapper""",
     "output": """_get_names _names exists flags is_ancient is_directory is_storage is_temp remove
         storage_object""",
     "persistence": """_code _incomplete_path? _input _lockfile? _params _software_stack_hash
@@ -127,14 +131,15 @@ READS = {
     "shell": "_process_prefix _process_suffix get_executable",
     "local": "Executor",
     "script": "get_source",
+    "runner": "config source",
     "wrapper": "get_script",
     "io": "AnnotatedString IOFile get_flag_value is_flagged",
     "cli": "args_to_api parse_args",
     "storage_registry": "register_storage workflow",
     "config_settings": "config",
-    "dag_settings": "rerun_triggers",
+    "dag_settings": "allowed_rules rerun_triggers",
     "deployment_settings": "deployment_method",
-    "execution_settings": "keep_incomplete keep_metadata latency_wait lock",
+    "execution_settings": "keep_incomplete keep_metadata latency_wait lock use_threads",
     "remote_execution_settings": "immediate_submit",
     "storage_settings": "default_storage_prefix default_storage_provider notemp shared_fs_usage",
     "workflow_settings": "cache persistence_backend_db_url? wrapper_prefix",

@@ -7,10 +7,10 @@ from typing import Self
 
 from snakemake_filecontract.audit.trace.declaration import File
 from snakemake_filecontract.audit.trace.footprint import Footprint
-from snakemake_filecontract.audit.trace.noise import with_parents
 from snakemake_filecontract.checks.defaults import FORMATS
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.findings import counted, listed
+from snakemake_filecontract.observation.places import with_parents
 
 _SHOWN = 4
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from snakemake_filecontract.audit.trace.footprint import Footprint
-from snakemake_filecontract.audit.trace.noise import with_parents
 from snakemake_filecontract.audit.trace.patterns import Generaliser, literal
 from snakemake_filecontract.findings import Finding, counted
+from snakemake_filecontract.observation.places import with_parents
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from snakemake_filecontract.audit.trace.declaration import Declaration, File
-from snakemake_filecontract.audit.trace.noise import Noise, with_parents
+from snakemake_filecontract.audit.trace.noise import Noise
 from snakemake_filecontract.audit.trace.recording import TracedJob
+from snakemake_filecontract.observation.places import with_parents
 
 _STAGE = re.compile(r"/\.filecontract-[0-9a-f]+/new-[^/]+(?=/|$)")
 

@@ -1,0 +1,124 @@
+"""The one account of which files matter: is a path data, software, or nothing to a result?"""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from functools import cache, lru_cache
+from pathlib import Path
+
+_OF_THE_SYSTEM = re.compile(
+    r"/(proc|sys|dev/(?!shm(/|$))[^/]+|dev/shm/sem\.[^/]*|memfd:.*"
+    r"|boot|etc|run/(?!media)[^/]+|var/(cache|log|run|spool))(/|$)"
+)
+_OF_THE_KERNEL = ("/proc/", "/sys/", "/dev/")
+_SYSTEM_SOFTWARE = re.compile(r"/(bin|libx?\d*|nix|gnu|sbin|snap|usr|var/lib)(/|$)")
+_HOUSEKEEPING = re.compile(
+    r"\.snakemake|\.git|\.filecontract-.*|__pycache__|\.ipynb_checkpoints|hsperfdata_.*"
+    r"|\.snakemake_timestamp|pyvenv\.cfg"
+)
+_INSTALLED = re.compile(r"(site|dist)-packages|node_modules|renv|\.pixi|.*\.(egg|dist)-info")
+_CODE = re.compile(
+    r"\.(so(\.\d+)*|py|pyc|jar|java|class|pm|pl|rb|jl|[Rr]|[cm]?js|smk|sif|simg"
+    r"|Rprofile|Renviron)$"
+)
+_FILES_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta", "Meta/package.rds")
+_PARTS_OF_AN_INSTALLATION = ("bin", "lib", "lib64", "libexec", "share", "etc", "conf", "include")
+_PLUGIN = os.path.dirname(os.path.dirname(__file__))
+SHARED_TMP = ("/tmp", "/var/tmp", "/dev/shm")
+
+
+class Place(Enum):
+    PROJECT = "in the working folder"
+    ELSEWHERE = "among data elsewhere"
+    SOFTWARE = "in a software folder"
+    NOWHERE = "of the kernel, the system's settings, or housekeeping"
+
+    @property
+    def matters(self) -> bool:
+        return self in (Place.PROJECT, Place.ELSEWHERE)
+
+
+def with_parents(path: str) -> Iterator[str]:
+    while len(path) > 1:
+        yield path
+        path = path.rpartition("/")[0]
+
+
+def has_name_of_code(path: str) -> bool:
+    return bool(_CODE.search(path))
+
+
+def installations(programs: Iterable[str]) -> Iterator[str]:
+    """The folders that belong to programs which lie in a `bin`."""
+    for program in programs:
+        prefix, found, _ = program.rpartition("/bin/")
+        if found:
+            yield from (f"{prefix}/{part}" for part in _PARTS_OF_AN_INSTALLATION)
+
+
+class Places:
+    """A folder takes the place of the one that holds it, unless it says otherwise itself."""
+
+    def __init__(self, workdir: str, software: frozenset[str]) -> None:
+        """`software` are further folders to count as such, unless they lie in the project."""
+        self._workdir = workdir
+        self._software = {*software, sys.prefix, sys.base_prefix, _PLUGIN}
+        self._folders = dict.fromkeys(("", *with_parents(workdir)), Place.ELSEWHERE)
+        self._folders[workdir] = Place.PROJECT
+
+    def of_file(self, path: str) -> Place:
+        folder, _, name = path.rpartition("/")
+        if _HOUSEKEEPING.fullmatch(name):
+            return Place.NOWHERE
+        place = self.of_folder(folder)
+        return (_by_path(path) or place) if place is Place.ELSEWHERE else place
+
+    def of_folder(self, path: str) -> Place:
+        if (place := self._folders.get(path)) is None:
+            place = self._folders[path] = self._examine(path)
+        return place
+
+    def may_be_data(self, path: str) -> bool:
+        """Whether a file is data if the user points at it, as one under /usr/share can be."""
+        names = path.removeprefix(f"{self._workdir}/").split("/")
+        is_kept_by_a_tool = any(map(_HOUSEKEEPING.fullmatch, names))
+        is_software = any(map(_INSTALLED.fullmatch, names)) or path.endswith((".jar", ".so"))
+        return not (is_kept_by_a_tool or is_software or path.startswith(_OF_THE_KERNEL))
+
+    def _examine(self, path: str) -> Place:
+        parent, _, name = path.rpartition("/")
+        outer = self.of_folder(parent)
+        if outer is Place.SOFTWARE:
+            return outer
+        is_named = path in self._software and (outer is not Place.PROJECT or path == _PLUGIN)
+        if is_named or _INSTALLED.fullmatch(name) or _is_environment(path):
+            return Place.SOFTWARE
+        if _HOUSEKEEPING.fullmatch(name):
+            return Place.NOWHERE
+        return (_by_path(path) or outer) if outer is Place.ELSEWHERE else outer
+
+
+def _by_path(path: str) -> Place | None:
+    folder, _, name = path.rpartition("/")
+    is_setting = (folder == _home() and name.startswith(".")) or path in _folders_for_settings()
+    if is_setting or _OF_THE_SYSTEM.match(path):
+        return Place.NOWHERE
+    return Place.SOFTWARE if _SYSTEM_SOFTWARE.match(path) else None
+
+
+@cache
+def _home() -> str:
+    return str(Path.home().resolve()).rstrip("/")
+
+
+@cache
+def _folders_for_settings() -> set[str | None]:
+    names = "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR"
+    return set(map(os.environ.get, names))
+
+
+@lru_cache(maxsize=65536)
+def _is_environment(folder: str) -> bool:
+    return any(os.path.exists(f"{folder}/{name}") for name in _FILES_OF_AN_ENVIRONMENT)

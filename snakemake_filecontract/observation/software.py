@@ -1,0 +1,105 @@
+"""The packages that files of software folders belong to. Each is examined once."""
+
+import csv
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+from snakemake_filecontract.observation.places import with_parents
+from snakemake_filecontract.observation.seen import Package
+
+_SITE = re.compile(r"(.*?/(?:site|dist)-packages)/((?:__pycache__/)?[^/]+)")
+_LIBRARY = re.compile(r"(.*?)\.so(?:\.([\d.]+))?$")
+# The interpreter stands for its own modules. The rest is read by any program, to no effect.
+_OF_NO_INTEREST = re.compile(
+    r"/(lib(64)?/python3[.\d]|locale|gconv|terminfo|zoneinfo|conda-meta|pyvenv\.cfg|ssl/)"
+    r"|^/etc/"
+    r"|/snakemake_filecontract/"
+)
+_ONLY_LOOKED_AT = (".dist-info", ".egg-info", ".egg-link", ".pth")
+
+
+def packages_of(path: str) -> tuple[Package, ...]:
+    if site := _SITE.match(path):
+        return _python_packages(site[1], site[2], _version_of_folder(site[1]))
+    if _OF_NO_INTEREST.search(path):
+        return ()
+    if root := _r_package_around(os.path.dirname(path)):
+        return (_r_package(root, _version_of_folder(root)),)
+    if library := _LIBRARY.match(os.path.basename(path)):
+        return (Package("library", library[1], _library_version(path), path),)
+    return (Package("file", path, "", path),)
+
+
+def _version_of_folder(folder: str) -> int:
+    """Part of a cache's key, since a job of this very run may install a package."""
+    try:
+        return os.stat(folder).st_mtime_ns
+    except OSError:
+        return 0
+
+
+@lru_cache(maxsize=4096)
+def _library_version(path: str) -> str:
+    found = _LIBRARY.match(os.path.basename(os.path.realpath(path)))
+    return (found and found[2]) or ""
+
+
+@lru_cache(maxsize=4096)
+def _r_package_around(folder: str) -> str | None:
+    return next((f for f in with_parents(folder) if os.path.exists(f"{f}/Meta/package.rds")), None)
+
+
+@lru_cache(maxsize=1024)
+def _r_package(root: str, _version: int) -> Package:
+    witness = f"{root}/DESCRIPTION"
+    return Package("r", os.path.basename(root), _field(witness, "Version"), witness)
+
+
+@lru_cache(maxsize=4096)
+def _python_packages(site: str, entry: str, version: int) -> tuple[Package, ...]:
+    if entry.endswith(_ONLY_LOOKED_AT):
+        return ()
+    module = _module_of(entry.removeprefix("__pycache__/"))
+    witnesses = _distributions(site, version).get(module)
+    if not witnesses:
+        witness = f"{site}/{module}.py" if entry.startswith("__pycache__/") else f"{site}/{entry}"
+        return (Package("python", module, "", witness),)
+    return tuple(Package("python", _field(w, "Name"), _field(w, "Version"), w) for w in witnesses)
+
+
+def _module_of(entry: str) -> str:
+    return entry.partition(".")[0]
+
+
+@lru_cache(maxsize=64)
+def _distributions(site: str, _version: int) -> dict[str, set[str]]:
+    """For each top-level module, the metadata of those that install files in it."""
+    owners = defaultdict(set)
+    with suppress(OSError):
+        for name in os.listdir(site):
+            if name.endswith((".dist-info", ".egg-info")):
+                metadata = "METADATA" if name.endswith(".dist-info") else "PKG-INFO"
+                for module in _modules_of(f"{site}/{name}"):
+                    owners[module].add(f"{site}/{name}/{metadata}")
+    return owners
+
+
+def _modules_of(info: str) -> set[str]:
+    for name in ("top_level.txt", "RECORD"):
+        if rows := list(filter(None, csv.reader(_lines(f"{info}/{name}")))):
+            return set(map(_module_of, {row[0].partition("/")[0] for row in rows}))
+    return set()
+
+
+def _field(path: str, name: str) -> str:
+    values = (line.partition(":")[2] for line in _lines(path) if line.startswith(f"{name}:"))
+    return next(values, "").strip()
+
+
+def _lines(path: str) -> Iterator[str]:
+    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as stream:
+        yield from stream

@@ -1,0 +1,43 @@
+"""The scripts and modules among the files that a job read."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from snakemake_filecontract.observation.places import has_name_of_code
+
+_SCRIPTS = (".sh", ".bash", ".zsh", ".awk", ".sed", ".jq", ".lua", ".Rmd", ".qmd", ".ipynb")
+_BYTECODE = re.compile(r"(.*)/([^/]+?)\.[a-z]+-?\d+(?:\.opt-\d)?\.pyc")
+_IMPORT = re.compile(rb"(?:^|[:;])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
+
+
+def is_code(path: str) -> bool:
+    """By its name, or if that has no ending, by a first line that names an interpreter."""
+    if "." in os.path.basename(path):
+        return path.endswith(_SCRIPTS) or has_name_of_code(path)
+    with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as stream:
+        return stream.read(2) == b"#!"
+    return False
+
+
+def is_bytecode(path: str) -> bool:
+    return path.endswith(".pyc") and bool(_BYTECODE.fullmatch(path))
+
+
+def source_of(bytecode: str, looked_at: Iterable[str]) -> str | None:
+    if not (found := _BYTECODE.fullmatch(bytecode)):
+        return None
+    if found[1].endswith("/__pycache__"):
+        return f"{os.path.dirname(found[1])}/{found[2]}.py"
+    # PYTHONPYCACHEPREFIX keeps it under the source's whole path.
+    return next(filter(f"{found[1]}/{found[2]}.py".endswith, looked_at), None)
+
+
+def imports(script: str) -> set[str]:
+    """The top-level modules that its text names. One too many does no harm."""
+    with suppress(OSError), open(script, "rb") as stream:
+        lists = (first or second for first, second in _IMPORT.findall(stream.read()))
+        words = (re.match(rb"\s*(\w*)", item) for names in lists for item in names.split(b","))
+        return {word[1].decode() for word in words if word and word[1]}
+    return set()

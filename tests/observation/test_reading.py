@@ -1,0 +1,202 @@
+"""What is seen of real programs."""
+
+import os
+import shutil
+import socket
+from importlib.metadata import version
+
+import pytest
+
+from snakemake_filecontract.observation import reader
+from snakemake_filecontract.observation.seen import Expected, signature_of
+
+HELLO = '#include <stdio.h>\nint main(void) { return puts("x") < 0; }'
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cat data/a",
+        "read line < data/a",
+        "uniq data/a",
+        "cd data; sed 1d ../data/./a",
+        "awk 'BEGIN { getline < \"data/a\" }'",
+        "tar cf - data | wc",
+        "perl -ne 1 data/a",
+        "env -i cat data/a",
+        "LD_PRELOAD= ASAN_OPTIONS= cat data/a",
+        "python -c \"import os; os.environ.clear(); os.system('cat data/a')\"",
+        "python -c \"import os; os.closerange(3, 999); open('data/a')\"",
+        "python -c \"import subprocess as s; s.run(['/bin/cat', 'data/a'], env={})\"",
+        "python -c \"import os; os.posix_spawnp('cat', ['cat', 'data/a'], {}); os.wait()\"",
+        "ln data/a t; rm t",
+        "mkdir t; ln -s ../data/a t/a; cat t/a; rm -r t",
+        "ln -s data t; cat t/a; rm t",
+    ],
+)
+def test_a_read_is_seen(bench, command):
+    signature = signature_of(bench.write("data/a", "1\n").stat())
+    seen = bench.observe(command)
+    assert (bench.names(seen.reads), seen.written, seen.unknown) == ({"data/a"}, (), ())
+    assert "ln data" in command or seen.reads[0].signature == signature
+
+
+def test_a_file_is_as_it_was_when_first_opened(bench):
+    os.utime(path := bench.write("a", "1"), ns=(0, -1_500_000_007))
+    before = signature_of(path.stat())
+    seen = bench.observe("cat a; echo 2 >> a; cat a")
+    assert (seen.reads[0].signature, bench.names(seen.written)) == (before, {"a"})
+
+
+def test_a_link_is_named_with_where_it_led(bench):
+    bench.write("../genomes/v2", "1")
+    (bench / "genome").symlink_to("../genomes/v2")
+    (read,) = bench.observe("cat genome").reads
+    assert bench.names([read.path, read.target]) == {"genome", "../genomes/v2"}
+
+
+def test_what_is_declared_temporary_or_housekeeping_is_left_out(bench):
+    for name in ("in/a", "run.sh", ".git/HEAD", ".snakemake/x"):
+        bench.write(name, "true")
+    seen = bench.observe(
+        "cat in/a .git/HEAD .snakemake/x /etc/passwd /proc/self/stat > out 2> log; sh run.sh;"
+        "t=$(mktemp); echo > $t; cat $t out; echo > tmp; sed -i 1d tmp; cat tmp; rm tmp $t",
+        inputs=("in",),
+        outputs={"out": "out"},
+        logs=("log",),
+        script="run.sh",
+    )
+    assert seen.reads + seen.written + seen.probed + seen.missing + seen.beside == ()
+
+
+def test_looks_listings_and_changes_are_told_apart(bench):
+    for name in ("plates/1.csv", "flag", "old", "lock"):
+        bench.write(name)
+    seen = bench.observe("echo plates/*; [ -e flag ]; [ ! -e no ]; rm old; : > new; : <> lock")
+    found = [seen.listed, seen.probed, seen.missing, seen.written]
+    assert list(map(bench.names, found)) == [{"plates"}, {"flag"}, {"no"}, {"old", "new"}]
+
+
+def test_the_c_librarys_own_listings_are_seen(bench):
+    bench.write("plates/a/1.csv")
+    source = '#include <glob.h>\nglob_t g; int main(void) { return glob("plates/*/*", 0, 0, &g); }'
+    bench.compile("find", source)
+    assert bench.names(bench.observe("./find").listed) == {"plates", "plates/a"}
+
+
+@pytest.mark.parametrize("prefix", ["", "PYTHONPYCACHEPREFIX=$PWD/../cache "])
+def test_bytecode_stands_for_its_source_and_an_import_is_no_listing(bench, prefix):
+    bench.write("lab/units.py", "try: import local\nexcept ImportError: pass")
+    for _ in range(2):
+        seen = bench.observe(f"{prefix}python -c 'import lab.units, yaml'")
+        assert [(bench.names([r]), r.is_code) for r in seen.reads] == [({"lab/units.py"}, True)]
+        assert seen.listed + seen.written == ()
+        assert "local.py" in bench.names(seen.missing)
+        assert ("python", "PyYAML", version("pyyaml")) in [p[:3] for p in seen.packages]
+
+
+def test_python_listing_a_folder_that_it_also_imports_from_is_a_listing(bench):
+    bench.write("a.py", "import pathlib; list(pathlib.Path(__file__).parent.glob('*.csv'))")
+    assert bench.names(bench.observe("python a.py").listed) == {"."}
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
+def test_r_packages_are_named(bench):
+    bench.write("helper.R", "library(tools)")
+    seen = bench.observe("Rscript -e 'source(\"helper.R\")'")
+    assert (bench.names(seen.reads), seen.unknown) == ({"helper.R"}, ())
+    assert [p.version for p in seen.packages if p[:2] == ("r", "tools")] != [""]
+
+
+def test_a_program_on_the_path_is_software_and_one_of_the_project_is_code(bench):
+    bench.write("bin/clean", "#!/bin/sh\ncaller").chmod(0o755)
+    (bench / "../tools").mkdir()
+    bench.compile("../tools/caller", HELLO)
+    seen = bench.observe("PATH=$PWD/bin:$(realpath ../tools):$PATH; clean; sort /dev/null")
+    assert [(bench.names([r]), r.is_code) for r in seen.reads] == [({"bin/clean"}, True)]
+    assert {"caller", "sort"} <= {program.name for program in seen.programs}
+
+
+def test_variables_that_a_program_asks_for_are_named(bench):
+    bench.compile("ask", '#include <stdlib.h>\nint main(void) { return !getenv("ROWS"); }')
+    assert bench.observe("ROWS=1 ./ask; sort /dev/null").variables == ("ROWS",)
+
+
+STAGE = "out/.filecontract-0a/new-1"
+
+
+@pytest.mark.parametrize("mirror", ["", "/out"])
+@pytest.mark.parametrize(
+    ("command", "is_reached", "beside"),
+    [
+        ("echo > $s/a.tmp; mv $s/a.tmp $s/a; cat $s/a; mkdir -p out", False, set()),
+        ("echo > $s/a.idx; [ ! -e out/b ]", False, {"out/a.idx", "out/b"}),
+        ("cat out/a", True, set()),
+        ("[ -s out/a ]", True, set()),
+        ("cd out; echo > a", True, set()),
+        ("ls out", True, {"out"}),
+        ("mv out gone; mv gone out", True, set()),
+    ],
+)
+def test_other_ways_to_a_staged_output_are_seen(bench, mirror, command, is_reached, beside):
+    bench.write("out/a", "old")
+    (bench / f"{STAGE}{mirror}").mkdir(parents=True)
+    outputs = {"out/a": f"{STAGE}{mirror}/a"}
+    seen = bench.observe(f"s={STAGE}{mirror}; {command}", outputs=outputs)
+    assert (bool(seen.final_paths), bench.names(seen.beside)) == (is_reached, beside)
+
+
+def test_a_neighbours_link_in_the_stage_stands_for_the_neighbour(bench):
+    (bench / STAGE).mkdir(parents=True)
+    (bench / STAGE / "b").symlink_to(bench.write("out/b"))
+    (read,) = bench.observe(f"cat {STAGE}/b", outputs={"out/a": f"{STAGE}/a"}).reads
+    assert (read.path, read.target) == (str(bench / "out/b"), None)
+
+
+@pytest.mark.parametrize(
+    ("flags", "then", "reason"),
+    [
+        (["-static"], "true", "statically"),
+        (["-static-pie"], "true", "statically"),
+        ([], "objcopy --add-section .go.buildinfo=p.c opaque", "a Go program"),
+        ([], "chmod u+s opaque", "privileges"),
+    ],
+)
+def test_a_program_that_cannot_be_seen_into_is_named(bench, flags, then, reason):
+    bench.compile("opaque", HELLO, *flags)
+    bench.call(then.split())
+    bench.write("script", "#!./opaque").chmod(0o755)
+    for command in ("./opaque", "PATH=.:$PATH env opaque", "./script"):
+        (sentence,) = bench.observe(command).unknown
+        assert "opaque" in sentence and reason in sentence and bench.printed == "x\n"
+
+
+def test_a_server_is_outside_the_job_unless_the_job_started_it(bench):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        seen = bench.observe(f": > /dev/tcp/127.0.0.1/{server.getsockname()[1]}")
+    assert seen.unknown == ("It talked to a server on this machine.",)
+    bench.write(
+        "own.py",
+        """
+        import multiprocessing, pwd, socket
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            socket.create_connection(server.getsockname()), server.accept()
+        with multiprocessing.Manager() as manager:
+            manager.list(pwd.getpwall())
+        """,
+    )
+    assert bench.observe("python own.py").unknown == ()
+
+
+@pytest.mark.parametrize("command", ["echo a", "seq 99999", "awk 'BEGIN { print 1 }'", "cat a"])
+def test_a_full_disk_is_noticed(bench, command):
+    bench.write("a", "1")
+    assert bench.observe(f"! {command} > /dev/full 2> /dev/null").ran_out_of_space
+    assert not bench.observe(command).ran_out_of_space
+
+
+def test_an_empty_or_missing_log_is_never_taken_for_no_reads(tmp_path):
+    assert reader.read(tmp_path / "log", Expected(str(tmp_path))).unknown
+    reader.start_log(tmp_path / "log")
+    assert reader.read(tmp_path / "log", Expected(str(tmp_path))).unknown
+    assert (tmp_path / "log").stat().st_mode & 0o777 == 0o600
