@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -89,8 +90,12 @@ def open_snapshot(root: PathLike, run_id: str, digest: str | None = None) -> Sna
 
 
 def diff(first: PathLike, second: PathLike) -> Difference:
-    """Verify two snapshots, and say which samples and files differ."""
-    return Difference.between(Snapshot.open(Path(first)), Snapshot.open(Path(second)))
+    """Verify two snapshots, and say which samples, files, rows and cells differ."""
+    from snakemake_filecontract.tables.difference import table_changes
+
+    old, new = Snapshot.open(Path(first)), Snapshot.open(Path(second))
+    difference = Difference.between(old, new)
+    return replace(difference, tables=table_changes(old, new, difference.files.changed))
 
 
 @refusing_os_errors()

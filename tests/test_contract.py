@@ -4,10 +4,11 @@ import os
 import pytest
 from harness import ROOT
 
+import snakemake_filecontract as fc
 from snakemake_filecontract.checks.base import contract_lines
 from snakemake_filecontract.checks.catalog import BUILT_IN
 from snakemake_filecontract.contract import schema as contract
-from snakemake_filecontract.contract.entries import Contract, Entry
+from snakemake_filecontract.contract.entries import Contract, ContractEntry
 from snakemake_filecontract.findings import Refusal
 
 
@@ -133,8 +134,8 @@ def test_own_keys_win_over_merged_ones_and_earlier_merges_over_later(project):
 def test_a_path_is_tried_against_few_entries_of_a_long_contract(project, monkeypatch):
     paths = [f"r/{i}.txt" if i % 2 else f"r/{{sample}}/{i}.txt" for i in range(1000)]
     project.contract(json.dumps({"outputs": [{"path": p, "keep": i} for i, p in enumerate(paths)]}))
-    contract, tried, match = Contract.find(project.path), [], Entry.match
-    monkeypatch.setattr(Entry, "match", lambda *given: tried.append(given) or match(*given))
+    contract, tried, match = Contract.find(project.path), [], ContractEntry.match
+    monkeypatch.setattr(ContractEntry, "match", lambda *given: tried.append(given) or match(*given))
     names = [path.format(sample="a") for path in paths]
     assert [contract.terms(name).keep for name in names] == list(range(1000))
     assert len(tried) < 2000
@@ -153,3 +154,27 @@ def test_the_lines_of_a_remedy_can_be_pasted_as_they_are(project, path):
 def test_a_no_break_space_pasted_from_a_web_page_is_named(project):
     (finding,) = mistakes(project, "version:\xa01\noutputs: []")
     assert "Line 1 has a no-break space" in finding.remedy
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("", [("CONTRACT_EMPTY", "warning")]),
+        ("# outputs: []", [("CONTRACT_EMPTY", "warning")]),
+        ("outputs:", [("CONTRACT_EMPTY", "warning")]),
+        ("version: 1\noutputs:", [("CONTRACT_EMPTY", "note")]),
+        ("history: {max_bytes: 0}", []),
+        (
+            "outputs: [{path: 'out/{x}.tsv', checks: [non_empty]}]",
+            [("CONTRACT_ENTRY_UNUSED", "warning")],
+        ),
+        ("outputs: [{path: 'out/{x}.txt', checks: [non_empty]}]", []),
+    ],
+)
+def test_a_contract_that_checks_nothing_is_told_in_a_run_and_at_publication(here, text, expected):
+    here.contract(text)
+    in_a_run = Contract.find(here.path).unmatched({"make": ["out/{name}.txt"]}, [])
+    assert [(finding.code, finding.severity) for finding in in_a_run] == expected
+    here.write("out/a.txt", "a")
+    told = fc.publish({"publish": {"run_id": "r1", "version": "1", "shared": ["out"]}}).warnings
+    assert [(f.code, f.severity) for f in told if f.path == "filecontract.yaml"] == expected

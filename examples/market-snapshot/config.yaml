@@ -21,8 +21,7 @@ filecontract:
       SELECT domain, date::DATE AS week, count(*) AS keywords,
              count(*) FILTER (rank <= 10) AS top_ten
       FROM seo GROUP BY ALL ORDER BY ALL
-  parity:
-    gate: true
+  csv: [weekly]
   report:
     title: Search rankings, January 2026
     notes: The data is generated, and describes no real site.

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from snakemake_filecontract.checks.base import Candidate, contract_lines
 from snakemake_filecontract.checks.unpacking import ZIP_MAGICS
-from snakemake_filecontract.checks.watching import Source
+from snakemake_filecontract.checks.watching import WatchedFile
 from snakemake_filecontract.findings import Finding, counted, quote
 from snakemake_filecontract.reading import streams
 from snakemake_filecontract.reading.fault import Fault, truncated
@@ -28,7 +28,7 @@ class Format:
     magics: tuple[bytes, ...] = ()
     """Empty for text."""
 
-    def require_whole(self, source: Source, name: str) -> None:
+    def require_whole(self, source: WatchedFile, name: str) -> None:
         source.file.seek(0)
         function = _resolve(f"{__package__}.whole.{self.function}")
         if self.function.startswith("compressed:"):
@@ -94,7 +94,9 @@ def has_default_check(name: str) -> bool:
     return (extension := _extension(name)) in FORMATS or extension in BINARY_EXTENSIONS
 
 
-def default_check(candidate: Candidate, source: Source, needs_bytes: bool) -> Iterator[Finding]:
+def default_check(
+    candidate: Candidate, source: WatchedFile, needs_bytes: bool
+) -> Iterator[Finding]:
     name, formats = candidate.name, FORMATS.get(_extension(candidate.name), ())
     is_binary = not formats or bool(formats[0].magics)
     if not source.size:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from snakemake_filecontract.checks.base import Candidate
-from snakemake_filecontract.checks.table import TableRules
+from snakemake_filecontract.checks.table_rules import TableRules
 from snakemake_filecontract.findings import Finding
 from snakemake_filecontract.reading.fault import corrupt
 from snakemake_filecontract.reading.table import Table

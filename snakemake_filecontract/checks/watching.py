@@ -31,7 +31,7 @@ class Watcher(Protocol):
         """The file is a container, but its content could not be decoded to the end."""
 
 
-class Source:
+class WatchedFile:
     """An open regular file. Whatever is read from it also reaches its watcher."""
 
     def __init__(self, path: Path) -> None:
@@ -109,7 +109,7 @@ class Source:
 
 
 class _Tap(io.RawIOBase):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: WatchedFile) -> None:
         self._source = source
         self._position = 0
 

@@ -12,7 +12,7 @@ from snakemake_filecontract.reading.options import InvalidOption
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("snapshot", type=Path, metavar="DIR", help="the folder with the run id")
-    add("--projection", required=True, metavar="NAME", help="one that the snapshot holds")
+    add("--projection", required=True, metavar="NAME", help="or a whole canonical table")
     add(
         "--implementation",
         action="append",

@@ -2,12 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from snakemake_filecontract.checks.base import FILE_NAME, Check, CheckType
 from snakemake_filecontract.contract.schema import MODES, VERSION, schema
@@ -17,7 +17,7 @@ from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.stored import digest_of
 
 if TYPE_CHECKING:
-    from snakemake_filecontract.reading.settings_file import Location, Settings
+    from snakemake_filecontract.reading.settings_file import Location, SettingsFile
 
 __all__ = ["FILE_NAME", "MODES", "MOST_UNUSED", "Contract", "Terms"]
 
@@ -43,7 +43,7 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Entry:
+class ContractEntry:
     line: int | None
     pattern: Pattern | None
     rule: str | None
@@ -76,10 +76,12 @@ class Acceptance:
 
 @dataclass(frozen=True)
 class Contract:
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[ContractEntry, ...] = ()
     source: str = FILE_NAME
     accepted: tuple[Acceptance, ...] = ()
     history_bytes: int = HISTORY_BYTES
+    emptiness: Finding | None = None
+    """What to tell of a file that is there, but sets nothing."""
 
     @classmethod
     def find(cls, workdir: Path) -> Self:
@@ -95,11 +97,11 @@ class Contract:
     @classmethod
     def read(cls, path: Path, workdir: Path, shown_as: str | None = None) -> Self:
         from snakemake_filecontract.checks.catalog import check_types
-        from snakemake_filecontract.reading.settings_file import MOST_MISTAKES, Settings
+        from snakemake_filecontract.reading.settings_file import MOST_MISTAKES, SettingsFile
 
-        settings = Settings.read(path, _CODE, shown_as)
+        settings = SettingsFile.read(path, _CODE, shown_as)
         if settings.data is None:
-            return cls(source=settings.source)
+            return cls(source=settings.source, emptiness=_empty(settings.source, "warning"))
         if isinstance(settings.data, dict):
             version = {"format_version": settings.data.get("version")}
             require_format(version, VERSION, "contract", settings.source)
@@ -122,7 +124,11 @@ class Contract:
         history_bytes = _history_bytes(settings, mistakes)
         if mistakes:
             raise Refusal(*mistakes[:MOST_MISTAKES])
-        return cls(entries, settings.source, accepted, history_bytes)
+        # With a version alone it is as `init` wrote it, and hardly one that has lost its text.
+        is_blank = not (entries or accepted or settings.data.get("history"))
+        severity: Literal["warning", "note"] = "note" if "version" in settings.data else "warning"
+        emptiness = _empty(settings.source, severity) if is_blank else None
+        return cls(entries, settings.source, accepted, history_bytes, emptiness)
 
     @cached_property
     def _by_path(self) -> PatternIndex[int]:
@@ -172,7 +178,9 @@ class Contract:
     def unmatched(
         self, outputs: Mapping[str, Collection[str]], directories: Collection[str]
     ) -> Iterator[Finding]:
-        """Warn of entries that no rule can match, given each rule's output patterns."""
+        """Warn of an empty file, and of entries that match none of each rule's output patterns."""
+        if self.emptiness:
+            yield self.emptiness
         if not self.entries:
             return
         from snakemake_filecontract.reading.settings_file import nearest
@@ -201,7 +209,16 @@ class Contract:
                 severity="warning",
             )
 
-    def _unused(self, patterns: Mapping[str | None, list[Pattern]]) -> list[Entry]:
+    def unapplied(self, rules: Mapping[str, str], others: Iterable[str]) -> Iterator[Finding]:
+        """As `unmatched`, for files that exist. `rules` names the rule of each known output."""
+        outputs: dict[str, list[str]] = defaultdict(list)
+        for path in {*rules, *others} if self.entries else ():
+            if "{" not in path:  # It would be read as a pattern.
+                outputs[rules.get(path, "")].append(path)
+        folders = [path for paths in outputs.values() for path in paths if os.path.isdir(path)]
+        return self.unmatched(outputs, folders)
+
+    def _unused(self, patterns: Mapping[str | None, list[Pattern]]) -> list[ContractEntry]:
         """`patterns` has the outputs of each rule, and all of them under None."""
         used: set[int] = set()
         open_ended: dict[str | None, list[Pattern]] = defaultdict(list)
@@ -220,14 +237,20 @@ class Contract:
         ]
 
 
+def _empty(source: str, severity: Literal["warning", "note"]) -> Finding:
+    expected, found = "entries under `outputs`", "none, so only the default checks apply"
+    remedy = "Add an entry, or delete the file."
+    return Finding("CONTRACT_EMPTY", source, expected, found, remedy, severity=severity)
+
+
 def _entry(
-    settings: "Settings",
+    settings: "SettingsFile",
     where: "Location",
     item: Mapping[str, Any],
     types: Mapping[str, CheckType],
     build_check: Callable[[str, Any], Check],
     mistakes: list[Finding],
-) -> Entry:
+) -> ContractEntry:
     def attempt(place: "Location", build: Any, *arguments: Any) -> Any:
         try:
             return build(*arguments)
@@ -244,7 +267,7 @@ def _entry(
             mistakes.append(settings.mistake(place, expected, "the name alone", "Add the value."))
         else:
             checks.append((name, attempt(("checks", index, name), build_check, name, value)))
-    return Entry(
+    return ContractEntry(
         line=settings.lines.get(tuple(where)),
         pattern=attempt(("path",), _pattern, item["path"]) if "path" in item else None,
         rule=item.get("rule"),
@@ -254,7 +277,7 @@ def _entry(
     )
 
 
-def _acceptances(settings: "Settings", mistakes: list[Finding]) -> Iterator[Acceptance]:
+def _acceptances(settings: "SettingsFile", mistakes: list[Finding]) -> Iterator[Acceptance]:
     for index, item in enumerate((settings.data.get("audit") or {}).get("accept") or ()):
         try:
             pattern = _pattern(item["path"]) if "path" in item else None
@@ -265,7 +288,7 @@ def _acceptances(settings: "Settings", mistakes: list[Finding]) -> Iterator[Acce
             yield Acceptance(item["reason"], item.get("code"), item.get("rule"), pattern)
 
 
-def _history_bytes(settings: "Settings", mistakes: list[Finding]) -> int:
+def _history_bytes(settings: "SettingsFile", mistakes: list[Finding]) -> int:
     from snakemake_filecontract.checks.bounds import size_in_bytes
 
     size = (settings.data.get("history") or {}).get("max_bytes", HISTORY_BYTES)

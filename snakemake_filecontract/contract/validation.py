@@ -9,7 +9,7 @@ from pathlib import Path
 
 from snakemake_filecontract.checks.base import FILE_NAME, Candidate
 from snakemake_filecontract.checks.defaults import default_check, has_default_check
-from snakemake_filecontract.checks.watching import Source, Watcher
+from snakemake_filecontract.checks.watching import WatchedFile, Watcher
 from snakemake_filecontract.contract.entries import Contract, Terms
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error
 from snakemake_filecontract.reading.fault import Fault
@@ -103,7 +103,7 @@ def _read_once(candidate: Candidate, terms: Terms, watch: Watch | None) -> Itera
     if not (is_checked or watch):
         return
     try:
-        source = Source(candidate.path)
+        source = WatchedFile(candidate.path)
     except PermissionError:
         if is_checked:
             raise

@@ -11,8 +11,8 @@ from typing import Self
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
 from snakemake_filecontract.reading.asides import find_asides
 from snakemake_filecontract.reading.fault import Fault
-from snakemake_filecontract.reading.layout import Layout
-from snakemake_filecontract.reading.rows import Row
+from snakemake_filecontract.reading.layout import TableLayout
+from snakemake_filecontract.reading.rows import Row, require_not_utf_8
 from snakemake_filecontract.reading.table import Dialect, Table, open_table
 
 MOST_ROWS = 500_000
@@ -42,6 +42,9 @@ class SampleSheet:
             if path.stat().st_size > MOST_BYTES:
                 raise _too_large(f"{MOST_BYTES >> 20} MiB")
             with open_table(path, expected, dialect) as table:
+                if table.separator:
+                    remedy = "Save every sheet as UTF-8, and remove `encoding`."
+                    require_not_utf_8(path, dialect.encoding, remedy)
                 yield cls(path, _column_names(table), table)
         except Fault as fault:
             raise Refusal(fault.finding(path)) from fault
@@ -83,7 +86,7 @@ class SampleSheet:
 
     def _left_out(self, rows: list[Row], remarks: list[Finding]) -> Iterator[int]:
         """The lines of totals, notes and repeated headers. A sample may be called Total."""
-        layout = Layout(self._table, rows)
+        layout = TableLayout(self._table, rows)
         has_text_columns = len(self.names) > len(layout.numeric) + 1
         for aside in (aside for aside in find_asides(layout, rows) if aside.kind != "doubtful"):
             texts = [

@@ -1,14 +1,14 @@
 """The rows below a header that are not data: totals, notes, and the header again."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import add
 from typing import Literal
 
 from snakemake_filecontract.findings import quote
-from snakemake_filecontract.reading.layout import Hint, Layout
+from snakemake_filecontract.reading.layout import Hint, TableLayout
 from snakemake_filecontract.reading.rows import Row
-from snakemake_filecontract.reading.totals import Entry, find_totals
+from snakemake_filecontract.reading.totals import SummedRow, find_totals
 
 # Rows at each end that are looked at one by one, and rows with a hint between them.
 _EDGE_ROWS, _MOST_HINTS = 30, 100_000
@@ -32,16 +32,20 @@ class Aside:
     line: int
     cells: list[str]
 
+    @property
+    def description(self) -> str:
+        return _DESCRIPTIONS[self.kind]
+
     def __str__(self) -> str:
-        return f"{_DESCRIPTIONS[self.kind]}: {quote(', '.join(self.cells))}"
+        return f"{self.description}: {quote(', '.join(self.cells))}"
 
 
-def find_asides(layout: Layout, rows: Iterable[Row]) -> list[Aside]:
+def find_asides(layout: TableLayout, rows: Iterable[Row]) -> list[Aside]:
     """In the order of the rows. Raises Fault."""
-    kinds: dict[Entry, Kind] = {}
-    section: list[Entry] = []
+    kinds: dict[SummedRow, Kind] = {}
+    section: list[SummedRow] = []
     for index, (line, cells) in enumerate(rows):
-        entry = Entry(index, line, cells, layout.hint(cells), layout.numbers(cells))
+        entry = SummedRow(index, line, cells, layout.hint(cells), layout.numbers(cells))
         if not layout.repeats_header(line, cells):
             section.append(entry)
             _condense(section)
@@ -57,7 +61,7 @@ def find_asides(layout: Layout, rows: Iterable[Row]) -> list[Aside]:
     return sorted(asides, key=lambda aside: aside.index)
 
 
-def _condense(section: list[Entry]) -> None:
+def _condense(section: list[SummedRow]) -> None:
     """Of the plain rows in the middle, only the sums are kept."""
     if len(section) > 2 * _EDGE_ROWS + 1:
         stretch, row = section[-_EDGE_ROWS - 2 : -_EDGE_ROWS]
@@ -67,11 +71,11 @@ def _condense(section: list[Entry]) -> None:
             del section[-_EDGE_ROWS - 1]
 
 
-def _classify(layout: Layout, section: Sequence[Entry]) -> dict[Entry, Kind]:
+def _classify(layout: TableLayout, section: Sequence[SummedRow]) -> dict[SummedRow, Kind]:
     """The asides below one header."""
     top, bottom = list(_edge(layout, section)), list(_edge(layout, section[::-1]))
     totals, near_misses = find_totals(section, top, bottom)
-    kinds: dict[Entry, Kind] = dict.fromkeys(near_misses, "doubtful")
+    kinds: dict[SummedRow, Kind] = dict.fromkeys(near_misses, "doubtful")
     data = [entry for entry in section if entry not in totals and entry.hint != Hint.TITLE]
     for entry in (*top, *bottom):
         if any(entry.index in summed for summed in totals.values()):
@@ -81,16 +85,31 @@ def _classify(layout: Layout, section: Sequence[Entry]) -> dict[Entry, Kind]:
         elif entry.hint >= Hint.CLEAR or (entry in bottom and layout.is_prose(entry.cells)):
             kinds[entry] = "doubtful"
     kinds |= dict.fromkeys(totals, "totals")
-    is_below_totals = False
-    for entry in reversed(bottom):
+    return kinds | dict.fromkeys(_notes(layout, bottom[::-1], kinds), "note")
+
+
+def _notes(
+    layout: TableLayout, last: Sequence[SummedRow], kinds: Mapping[SummedRow, Kind]
+) -> Iterator[SummedRow]:
+    """Among the last rows. Only a note's first line is worded as one, and the rest follow it."""
+    is_below_data = False
+    for at, entry in enumerate(last):
         if kinds.get(entry) in ("totals", "unequal totals"):
-            is_below_totals = True
-        elif layout.is_note(entry.cells, is_below_totals):
-            kinds[entry] = "note"
-    return kinds
+            is_below_data = True
+        elif layout.is_note(entry.cells, is_below_data) or _is_paragraph(layout, last[at:]):
+            is_below_data = True
+            yield entry
 
 
-def _edge(layout: Layout, entries: Sequence[Entry]) -> Iterator[Entry]:
+def _is_paragraph(layout: TableLayout, lines: Sequence[SummedRow]) -> bool:
+    """Sentences up to the end of a table of numbers, with a full stop and without a number."""
+    if not layout.numeric or any(layout.has_values(line.cells) for line in lines):
+        return False
+    text = " ".join(cell for line in lines for cell in line.cells if cell)
+    return layout.is_prose(lines[0].cells) and text.endswith(".")
+
+
+def _edge(layout: TableLayout, entries: Sequence[SummedRow]) -> Iterator[SummedRow]:
     """From one end, up to and with the first plain row."""
     for entry in entries[:_EDGE_ROWS]:
         yield entry
@@ -98,7 +117,9 @@ def _edge(layout: Layout, entries: Sequence[Entry]) -> Iterator[Entry]:
             break
 
 
-def _could_summarise(layout: Layout, entry: Entry, data: Sequence[Entry], is_last: bool) -> bool:
+def _could_summarise(
+    layout: TableLayout, entry: SummedRow, data: Sequence[SummedRow], is_last: bool
+) -> bool:
     """An average, or a total of more rows than were exported, is not below every column's mean."""
     rows = sum(stretch.rows for stretch in data)
     if not layout.has_values(entry.cells) or not layout.numeric:

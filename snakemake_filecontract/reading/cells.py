@@ -51,6 +51,10 @@ _CURRENCY = re.compile(r"[A-Z]{0,2}[$£¥€₹₩₽₺₪]|(?<![A-Za-z])[A-Z]{
 _AROUND_A_NUMBER = "$£¥€₹₩₽₺₪% \xa0\u202f"
 
 
+Units = dict[str, tuple[object, str]]
+"""What a column's first numbers had by way of a unit, each with its cell."""
+
+
 class FaultyCell(str):
     """A cell of a workbook that shows this text, and yet holds no value of its own."""
 
@@ -95,12 +99,13 @@ class Notation:
             tuple(sorted(map(str.strip, as_list(options.get("currency"))), key=len, reverse=True)),
         )
 
-    def parser(self, kind: str) -> Callable[[str], Any]:
+    def parser(self, kind: str, units: Units | None = None) -> Callable[[str], Any]:
         """For one column, whose cells must agree on their order of dates and on their unit.
 
         It takes a cell without its padding, gives None for no value, and may raise Fault.
+        `units` is shared by the parsers of a column that is spelled in several notations.
         """
-        convert = getattr(_Column(self), f"_{kind}")
+        convert = getattr(_Column(self, {} if units is None else units), f"_{kind}")
         gaps = set() if kind == "string" else {"", *self.no_value}
 
         def parse(text: str) -> Any:
@@ -144,10 +149,10 @@ class Notation:
 
 
 class _Column:
-    def __init__(self, notation: Notation) -> None:
+    def __init__(self, notation: Notation, units: Units) -> None:
         self._notation = notation
         self._dates = DateColumn(notation.date_order, notation.earliest_year)
-        self._first: dict[str, tuple[object, str]] = {}
+        self._first = units
 
     def _number(self, text: str, expected: str) -> Decimal:
         notation = self._notation

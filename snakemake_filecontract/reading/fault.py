@@ -32,3 +32,9 @@ def truncated(expected: str, found: str = "the file ends before that") -> Fault:
 def corrupt(expected: str, found: object) -> Fault:
     remedy = "Make the file again, with one writer, and with no messages on its stdout."
     return Fault("CORRUPT", expected, str(found), remedy)
+
+
+def other_format(found: str) -> Fault:
+    expected = "a table as delimited text, or an .xlsx workbook"
+    remedy = "Open it in a spreadsheet, and save it as .xlsx without a password, or as CSV."
+    return Fault("TABLE_UNREADABLE", expected, found, remedy)

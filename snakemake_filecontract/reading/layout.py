@@ -20,7 +20,10 @@ _TOTALS = re.compile(rf"\W*{_WORD}(?:\W*|\s*[:(].*)", re.IGNORECASE)
 _MENTION = re.compile(rf"^\W*(?:{_WORD}|all)\b|\b(?:{_WORD}|ergebnis)\W*$", re.IGNORECASE)
 _NOTE = re.compile(
     r"(?:Exported|Generated|Downloaded|Printed|Created|Copyright|Data as of)\b.*\d"
-    r"|(?:Sources?|Notes?|(?:Applied f|F)ilters?|Report \w+|Date range) ?:|©|[#*] "
+    r"|(?:Sources?|(?:Footn|N)otes?(?: \d+)?|NOTES?|N\.?B\.?|Remarks?|Legend|Abbreviations"
+    r"|Disclaimer|Quelle|Hinweis|Anmerkung|(?:Applied f|F)ilters?|Report \w+|Date range) ?:"
+    r"|©|[#*] |(?:\*+|[†‡¹²³]|[(\[]?\d[)\]]) ?\S+ \S+ ",
+    re.DOTALL,
 )
 _BLANK = frozenset(("", ".", "-", "--", "---", "\u2013", "\u2014"))
 
@@ -37,7 +40,7 @@ class Hint(IntEnum):
     """`Total`, `Grand total`, `Total: account`."""
 
 
-class Layout:
+class TableLayout:
     """Which columns of a table hold numbers, and which hold the labels of its rows."""
 
     def __init__(self, table: Table, first_rows: Iterable[Row]) -> None:
@@ -86,13 +89,14 @@ class Layout:
 
     def stands_out(self, cells: Sequence[str]) -> bool:
         """Whether, at the table's edge, its text alone is a reason to look at it."""
-        return bool(self.hint(cells)) or self.is_note(cells, is_below_totals=True)
+        return bool(self.hint(cells)) or self.is_note(cells, is_below_data=True)
 
     def is_title(self, cells: Sequence[str]) -> bool:
         return not any(cells[1:]) or cells[0].strip('\ufeff"') in self._titles
 
-    def is_note(self, cells: Sequence[str], is_below_totals: bool) -> bool:
-        if is_below_totals:
+    def is_note(self, cells: Sequence[str], is_below_data: bool) -> bool:
+        """`is_below_data` if totals or a note stand above it."""
+        if is_below_data:
             return not self.has_values(cells) or cells[0].endswith(":")
         return not self.has_values(cells) and bool(_NOTE.match(" ".join(filter(None, cells))))
 

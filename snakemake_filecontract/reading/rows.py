@@ -1,13 +1,16 @@
 """The rows of a delimited text file, each with the line on which it starts."""
 
+import codecs
 import csv
 import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from snakemake_filecontract.findings import quote
 from snakemake_filecontract.reading import streams
 from snakemake_filecontract.reading.fault import Fault
 
@@ -17,6 +20,7 @@ LONGEST_ROW = 4 << 20
 # Beyond as many as are filled. A spreadsheet may save all the 1,048,576 rows of a sheet.
 MOST_EMPTY_ROWS = 1_100_000
 MOST_EMPTY_CHARACTERS = 32 << 20
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
@@ -31,6 +35,31 @@ def open_text(
     encoding = encoding if encoding and marked == "utf-8" else marked
     # Bad bytes are kept, so that the line which holds them can be named.
     return io.TextIOWrapper(content, encoding, errors, newline)
+
+
+def require_not_utf_8(path: Path, encoding: str | None, remedy: str) -> None:
+    """An old encoding takes any bytes, so it would garble UTF-8 without an error."""
+    if not encoding or codecs.lookup(encoding).name.startswith("utf"):
+        return
+    example = None
+    with open_text(path, None, errors="strict") as text, suppress(UnicodeError):
+        # A byte order mark overrules the option.
+        while text.encoding == "utf-8" and (chunk := text.read(1 << 20)):
+            example = example or _BEYOND_ASCII.search(chunk)
+        if example:
+            garbled = example[0].encode().decode(encoding, "replace")
+            found = f"UTF-8, whose {quote(example[0])} would be read as {quote(garbled)}"
+            raise Fault("BAD_ENCODING", f"text in {encoding}, as `encoding` says", found, remedy)
+
+
+def ends_within_a_cell(path: Path) -> bool:
+    """Whether neither a line end nor a closing quote is last in a text file."""
+    tail = b""
+    with streams.open_content(path) as content:
+        while chunk := content.read(1 << 20):
+            tail = (tail + chunk[-4:])[-4:]
+    # In UTF-16 and UTF-32, zeros may follow the character's own byte.
+    return not tail.rstrip(b"\0").endswith((b"\n", b"\r", b'"'))
 
 
 def text_lines(text: io.TextIOWrapper) -> Iterator[str]:

@@ -49,7 +49,7 @@ def section(properties: Mapping[str, Any], *required: str) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Settings:
+class SettingsFile:
     """Parsed settings that remember the line of each value."""
 
     source: str

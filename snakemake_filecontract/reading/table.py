@@ -16,7 +16,8 @@ from typing import Any, Self
 from snakemake_filecontract.findings import counted, quote
 from snakemake_filecontract.reading import rows, streams
 from snakemake_filecontract.reading.cells import FaultyCell, Notation
-from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.fault import Fault, other_format
+from snakemake_filecontract.reading.hidden import HiddenParts
 from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.reading.rows import Row
 
@@ -30,6 +31,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "sheet": {"description": "the sheet of a workbook", "type": "string"},
 }
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# Some programs save these under the name .xls, since Excel opens them.
+_MARKUP = re.compile(r"\s*<(?:\?xml|!doctype html|html|head|meta|table)[\s>]", re.IGNORECASE)
 _SAM_HEADER = ("@HD", "@SQ", "@RG", "@PG", "@CO")  # GATK starts its tables with one.
 
 
@@ -71,6 +74,10 @@ class Table:
     """None for a workbook."""
     above: Sequence[Row] = ()
     notation: Notation = field(default_factory=Notation)
+    hidden: HiddenParts = field(default_factory=HiddenParts)
+    """Of the whole workbook."""
+    hidden_lines: Sequence[int] = ()
+    """Those of `rows` that its sheet does not show."""
 
     def position(self, name: str) -> int | None:
         same = [i for i, cell in enumerate(self.header) if cell == name]
@@ -126,14 +133,19 @@ def open_table(
         raise Fault("TABLE_UNREADABLE", "a regular file", found, remedy)
     with path.open("rb") as file:
         magic = file.read(4)
+    if magic == _OLD_WORKBOOK:
+        raise other_format("Excel's old format, .xls, or a workbook with a password")
     with ExitStack() as stack:
-        separator = None
-        if magic in (_ZIP, _OLD_WORKBOOK):
-            body: Iterable[Row] = _sheet(path, wanted, dialect)
+        separator, sheet, hidden = None, "", HiddenParts()
+        body: Iterable[Row]
+        if magic == _ZIP:
+            sheet, body, hidden = _sheet(path, wanted, dialect)
             top = list(islice(body, HEADER_WITHIN))
         else:
             lines = rows.text_lines(stack.enter_context(rows.open_text(path, dialect.encoding)))
             first_lines = _first_lines(lines)
+            if _MARKUP.match("".join(first_lines[:10])):
+                raise other_format("HTML or XML")
             separator, top = _separator(first_lines, wanted, dialect, path.name)
             body = rows.delimited_rows(chain(first_lines, lines), separator, dialect.quoted)
         line, names = (0, list(header)) if header else _header(top, wanted)[1]
@@ -143,7 +155,8 @@ def open_table(
             names.insert(0, "")
         above = [row for row in top if row[0] < line]
         below = dropwhile(lambda row: row[0] <= line, body)
-        yield Table(tuple(names), line, below, separator, above, dialect.notation)
+        unseen = [number for number in hidden.rows.get(sheet, ()) if number > line]
+        yield Table(tuple(names), line, below, separator, above, dialect.notation, hidden, unseen)
 
 
 def _has_row_names(top: Sequence[Row], line: int, width: int) -> bool:
@@ -210,17 +223,22 @@ def _names_the_separator(row: Row) -> bool:
     return row[0] == 1 and bool(re.fullmatch(r"sep=.?", "".join(row[1]), re.IGNORECASE))
 
 
-def _sheet(path: Path, wanted: set[str], dialect: Dialect) -> list[Row]:
-    from snakemake_filecontract.reading.workbook import Sheet, read_sheets
+def _sheet(path: Path, wanted: set[str], dialect: Dialect) -> tuple[str, list[Row], HiddenParts]:
+    """The name and the rows of the one that is meant, and what the workbook hides."""
+    from snakemake_filecontract.reading.workbook import Worksheet, read_sheets
 
-    sheets, name = read_sheets(path, dialect.notation), dialect.sheet
+    sheets, hidden = read_sheets(path, dialect.notation)
+    name = dialect.sheet
     scores = {title: _header(s.rows[:HEADER_WITHIN], wanted)[0][:1] for title, s in sheets.items()}
     best = [title for title, score in scores.items() if score and score == max(scores.values())]
     if name in sheets or (name is None and (len(best) < 2 or scores[best[0]] == (0,))):
-        sheet = sheets.get(name or next(iter(best), ""), Sheet([], None))
+        name = name or next(iter(best), "")
+        sheet = sheets.get(name, Worksheet([], None))
         if sheet.fault:
             raise sheet.fault
-        return sheet.rows
-    expected = f"a sheet named {quote(name)}" if name else "one sheet with the expected columns"
+        return name, sheet.rows, hidden
+    expected = (
+        f"a visible sheet named {quote(name)}" if name else "one sheet with the expected columns"
+    )
     found = f"the sheets {quote(', '.join(sheets if name else best))}"
     raise Fault("TABLE_UNREADABLE", expected, found, "Name the right one with `sheet`.")

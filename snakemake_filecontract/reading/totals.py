@@ -19,7 +19,7 @@ _MOST_GROUPS = 200
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class SummedRow:
     """One row, or a stretch of plain rows."""
 
     index: int
@@ -31,9 +31,9 @@ class Entry:
 
 
 class Found(NamedTuple):
-    totals: dict[Entry, range]
+    totals: dict[SummedRow, range]
     """Each with the indices of the rows that it sums."""
-    near_misses: list[Entry]
+    near_misses: list[SummedRow]
 
 
 class _Sums(NamedTuple):
@@ -44,7 +44,9 @@ class _Sums(NamedTuple):
     columns: list[float]
 
 
-def find_totals(entries: Sequence[Entry], top: Sequence[Entry], bottom: Sequence[Entry]) -> Found:
+def find_totals(
+    entries: Sequence[SummedRow], top: Sequence[SummedRow], bottom: Sequence[SummedRow]
+) -> Found:
     """`top` and `bottom` are the entries at the two edges."""
     if not entries:
         return Found({}, [])
@@ -57,10 +59,10 @@ def find_totals(entries: Sequence[Entry], top: Sequence[Entry], bottom: Sequence
 
 
 def _one_way(
-    entries: Sequence[Entry],
-    first: Sequence[Entry],
-    last: Sequence[Entry],
-    known: Mapping[Entry, range],
+    entries: Sequence[SummedRow],
+    first: Sequence[SummedRow],
+    last: Sequence[SummedRow],
+    known: Mapping[SummedRow, range],
 ) -> Found:
     """Subtotals that close every group, up to the last, support each other."""
     starters = {entry for entry in first if entry.hint}
@@ -71,10 +73,10 @@ def _one_way(
 
 
 def _sweep(
-    entries: Sequence[Entry],
-    starters: Collection[Entry],
-    last: Collection[Entry],
-    known: Mapping[Entry, range],
+    entries: Sequence[SummedRow],
+    starters: Collection[SummedRow],
+    last: Collection[SummedRow],
+    known: Mapping[SummedRow, range],
     support: int,
 ) -> Found:
     """A group of rows starts at the edge, after other totals, or after one of `starters`."""
@@ -105,7 +107,7 @@ def _sweep(
     return found
 
 
-def _agreeing(entry: Entry, start: _Sums, end: _Sums) -> Iterator[str]:
+def _agreeing(entry: SummedRow, start: _Sums, end: _Sums) -> Iterator[str]:
     """The significant digits of each of its numbers that is the sum of its column."""
     for number, before, now in zip(entry.numbers, start.columns, end.columns, strict=True):
         if number and abs(now - before - number) < end.rows + 1e-12 * abs(now):

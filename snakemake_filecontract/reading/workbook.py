@@ -1,5 +1,7 @@
 """The sheets of an .xlsx file, with every cell as the text that a spreadsheet shows."""
 
+import errno
+import io
 import re
 import warnings
 from bisect import bisect_left, bisect_right
@@ -18,7 +20,8 @@ from openpyxl.xml.functions import iterparse
 
 from snakemake_filecontract.findings import quote
 from snakemake_filecontract.reading.cells import FaultyCell, Notation
-from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.fault import Fault, other_format
+from snakemake_filecontract.reading.hidden import HiddenParts
 from snakemake_filecontract.reading.rows import Row
 
 LARGEST = 100 << 20
@@ -32,32 +35,41 @@ _FORMULA = re.compile(
 # A library that computes no formula asks the next spreadsheet to do it.
 _NOT_CALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"|calcOnSave="(?:0|false)"')
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="(\w+:\w+)"')
+_CONTENT = re.compile(rb"<(?:\w+:)?(?:v|is|f|drawing|legacyDrawing)[\s>]")
+_OTHER_FORMATS = {
+    "content.xml": "an OpenDocument file, such as .ods",
+    "xl/workbook.bin": "a binary workbook, .xlsb",
+    "Index/Document.iwa": "a file of Apple's Numbers",
+}
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Worksheet:
     rows: list[Row]
     fault: Fault | None
     """Why it cannot be used, which matters only if it is the one that is wanted."""
 
 
-def read_sheets(path: Path, notation: Notation) -> dict[str, Sheet]:
+def read_sheets(path: Path, notation: Notation) -> tuple[dict[str, Worksheet], HiddenParts]:
     """The visible ones. Numbers are spelled in this notation, so that they read back."""
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            return dict(_Workbook(file, notation).sheets())
-    except (Fault, OSError):
+            workbook = _Workbook(file, notation)
+            return dict(workbook.sheets()), workbook.hidden
+    except Fault:
         raise
     except Exception as error:  # openpyxl raises whatever its parts happen to raise.
-        remedy = "Save it again as .xlsx without a password, or as CSV."
-        raise Fault("TABLE_UNREADABLE", "an .xlsx workbook", str(error), remedy) from error
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise
+        raise other_format(f"a damaged one, or another kind of zip file ({error})") from error
 
 
 class _Workbook(ExcelReader):
     def __init__(self, file: Any, notation: Notation) -> None:
         super().__init__(file, read_only=True, data_only=True)
         self._notation, self._cells = notation, 0
+        self.hidden = HiddenParts()
 
     def read_strings(self) -> None:
         """openpyxl's own undoes one escape, after which the others cannot be told from text."""
@@ -70,20 +82,27 @@ class _Workbook(ExcelReader):
                         self.shared_strings.append(text.content)
                         node.clear()
 
-    def sheets(self) -> Iterator[tuple[str, Sheet]]:
+    def sheets(self) -> Iterator[tuple[str, Worksheet]]:
         if (size := sum(member.file_size for member in self.archive.infolist())) > LARGEST:
             expected = f"a workbook of at most {LARGEST >> 20} MiB unpacked"
             raise Fault("TOO_LARGE", expected, f"{size >> 20} MiB", "Save the table as CSV.")
+        for part in self.valid_files:
+            if part in _OTHER_FORMATS:
+                raise other_format(_OTHER_FORMATS[part])
         self.read()
-        parts = {sheet.name: link.target for sheet, link in self.parser.find_sheets()}
+        parts = {tab.name: link.target for tab, link in self.parser.find_sheets()}
         book = self.archive.read(self.parser.workbook_part_name)
+        for tab, link in self.parser.find_sheets():
+            if tab.state != "visible" and _CONTENT.search(self.archive.read(link.target)):
+                self.hidden.sheets.append(tab.name)
         for sheet in (sheet for sheet in self.wb.worksheets if sheet.sheet_state == "visible"):
             xml = self.archive.read(parts[sheet.title])
             rows = self._rows(sheet)
+            self.hidden.add(sheet.title, io.BytesIO(xml), rows)
             for cells in _MERGED.findall(xml):
                 self._fill_down(rows, cells.decode())
             fault = _uncomputed(xml, zero_is_dummy=bool(_NOT_CALCULATED.search(book)))
-            yield sheet.title, Sheet(rows, fault)
+            yield sheet.title, Worksheet(rows, fault)
 
     def _rows(self, sheet: Any) -> list[Row]:
         sheet.reset_dimensions()  # Some writers declare a wrong size.

@@ -12,7 +12,7 @@ from snakemake_filecontract.discovery import policy
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal
 from snakemake_filecontract.reading.options import InvalidOption, under
-from snakemake_filecontract.reading.settings_file import DEEPEST, Settings, section
+from snakemake_filecontract.reading.settings_file import DEEPEST, SettingsFile, section
 from snakemake_filecontract.snapshot import release
 from snakemake_filecontract.snapshot.release import Release
 from snakemake_filecontract.tables import options
@@ -43,7 +43,7 @@ SCHEMA = section(
 )
 _NEEDS = {
     "tables": ("discovery", "publish"),
-    **dict.fromkeys(("projections", "derived", "figures", "report"), ("tables", "publish")),
+    **dict.fromkeys(("projections", "derived", "csv", "figures", "report"), ("tables", "publish")),
 }
 
 
@@ -63,7 +63,7 @@ class Config:
     @classmethod
     def parse(cls, data: object, files: Iterable[str | Path] = ()) -> Self:
         """`files` are those that it may have come from, so that a mistake can name its line."""
-        settings = Settings(KEY, _CODE, _plain({} if data is None else data), {})
+        settings = SettingsFile(KEY, _CODE, _plain({} if data is None else data), {})
         try:
             return cls._from_settings(settings)
         except Refusal:
@@ -72,13 +72,13 @@ class Config:
     @classmethod
     def read(cls, path: Path) -> Self:
         """From a workflow's configuration file, or from one that holds the module's alone."""
-        settings = Settings.read(path, _CODE)
+        settings = SettingsFile.read(path, _CODE)
         if (KEY,) in settings.lines:
             return cls.parse(settings.data[KEY], [path])
         return cls._from_settings(settings)
 
     @classmethod
-    def _from_settings(cls, settings: Settings) -> Self:
+    def _from_settings(cls, settings: SettingsFile) -> Self:
         settings.require(SCHEMA)
         data = settings.data
         mistakes: list[Finding] = []
@@ -108,9 +108,6 @@ class Config:
             if data.get(key) and (lacking := [other for other in others if not data.get(other)]):
                 expected = f"`{lacking[0]}`, which `{key}` needs"
                 mistakes.append(settings.mistake((key,), expected, "none", "Add it."))
-        if config.parity.gate and not data.get("projections"):
-            expected, remedy = "`projections`, which parity compares", "Add one, or remove `gate`."
-            mistakes.append(settings.mistake(("parity", "gate"), expected, "none", remedy))
         for key in ("per_sample", "per_group", "exclude", "withdraw", "columns"):
             if (
                 data.get("publish", {}).get(key) not in (None, [], {}, release.ALL)
@@ -156,7 +153,7 @@ class Config:
     @property
     def parity_results(self) -> dict[str, Path]:
         folder = self.artifact("parity", "")
-        return {name: parity_result(folder, name) for name in self.layers.projections}
+        return {name: parity_result(folder, name) for name in self.layers.compared}
 
     def artifact(self, step: str, name: str) -> Path:
         """A file that one step keeps about this run id."""
@@ -184,11 +181,11 @@ def _plain(value: Any, depth: int = 0) -> Any:
     return str(value) if isinstance(value, PathLike | date | str) else value
 
 
-def _with_lines(settings: Settings, files: Iterable[str | Path]) -> Settings:
+def _with_lines(settings: SettingsFile, files: Iterable[str | Path]) -> SettingsFile:
     """Of the last file that has the module's key; a later file overrides an earlier one."""
     for file in reversed(list(files)):
         with suppress(Refusal):
-            read = Settings.read(Path(file), _CODE)
+            read = SettingsFile.read(Path(file), _CODE)
             if (KEY,) in read.lines:
                 lines = {
                     where[1:]: line for where, line in read.lines.items() if where[:1] == (KEY,)

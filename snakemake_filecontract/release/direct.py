@@ -8,7 +8,7 @@ from typing import Any
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.findings import Finding, Refusal, refuses, refusing_os_errors
-from snakemake_filecontract.reading.settings_file import Settings
+from snakemake_filecontract.reading.settings_file import SettingsFile
 from snakemake_filecontract.release import steps, tables
 from snakemake_filecontract.release.config import KEY, Config
 from snakemake_filecontract.snapshot import publish as publishing
@@ -52,8 +52,9 @@ def _prepare(
         ).findings
         if refuses(of_discovery):
             raise Refusal(*of_discovery)
-    of_tables = tables.build_tables(config, config.tables_folder) if config.layers.tables else []
-    read = Settings.read(file, "CONFIG_INVALID").data if file and file.is_file() else {}
+    if config.layers.tables:
+        tables.build_tables(config, config.tables_folder)
+    read = SettingsFile.read(file, "CONFIG_INVALID").data if file and file.is_file() else {}
     whole = read if KEY in read else {KEY: config.data}
     strays = steps.find_stray_withdrawals(config, whole, [file] if KEY in read and file else [])
     recorded, samples = (
@@ -64,5 +65,5 @@ def _prepare(
     plan, extras = steps.plan_release(
         config, Workflow(rules, stray_withdrawals=strays), recorded, samples
     )
-    plan.warnings += of_discovery + of_tables
+    plan.warnings += of_discovery
     return plan, extras, recorded

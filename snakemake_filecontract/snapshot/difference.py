@@ -1,8 +1,8 @@
 """Which samples and files differ between two snapshots."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from snakemake_filecontract.snapshot.description import DISCOVERY
 from snakemake_filecontract.snapshot.membership import expected_paths, with_folders
@@ -33,6 +33,8 @@ class Difference:
     files: Changes
     reasons: dict[str, list[str]]
     """Why each changed file did."""
+    tables: Mapping[str, Any] = field(default_factory=dict)
+    """The rows and cells that differ in each changed file that is a table."""
 
     @classmethod
     def between(cls, first: VerifiedSnapshot, second: VerifiedSnapshot) -> Self:
@@ -40,6 +42,9 @@ class Difference:
         files = Changes.between(first.files, second.files)
         why = Reasons(first.description.lineage, second.description.lineage)
         reasons = {name: why.of(name) for name in files.changed}
+        if (lineage := second.description.lineage) and second.description.tables:
+            # No job made a table or its copy of an export, and their rows tell more.
+            reasons |= {name: [] for name in reasons if name not in lineage.files}
         if DISCOVERY in reasons:
             reasons[DISCOVERY] = ["the registry, its sources or the options of discovery changed"]
         return cls(samples, files, reasons)

@@ -144,7 +144,8 @@ def plan(
     findings += staleness.against_references(collected, release.references)
     if has_registry:
         findings += _of_samples(records, samples, rows_of, collected)
-    findings += _check(lineage, rules | collected.rules())
+    sources = [source.path for row in accepted for source in row.files]
+    findings += _check(lineage, rules | collected.rules(), sources)
     findings += extras.warnings
     if refuses([*of_jobs, *findings]):
         raise Refusal(*of_jobs, *findings)
@@ -249,7 +250,7 @@ def _changed_sources(
             yield Finding("STALE_RESULT", path, expected, digest or "it cannot be read", remedy)
 
 
-def _check(lineage: Lineage, rules: Mapping[str, str]) -> Iterator[Finding]:
+def _check(lineage: Lineage, rules: Mapping[str, str], sources: list[str]) -> Iterator[Finding]:
     workdir, results = Path.cwd(), list(lineage.files)
     contract = Contract.find(workdir)
     # A folder has checks of its own, such as for its members.
@@ -263,6 +264,7 @@ def _check(lineage: Lineage, rules: Mapping[str, str]) -> Iterator[Finding]:
 
     verdicts = progress.map_files(check_one, paths, list(map(os.path.getsize, paths)), "checking")
     yield from chain(*verdicts)
+    yield from contract.unapplied(rules, [*paths, *sources])
     unknown = [
         name for name in lineage.named(LineageState.UNRECORDED) if not lineage.files[name].rule
     ]

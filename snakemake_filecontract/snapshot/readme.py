@@ -132,6 +132,8 @@ def _notes(description: Description) -> Iterator[str]:
         yield f"{sample} was {verb}: {reason}"
     if description.rejected:
         yield f"{counted(len(description.rejected), 'row')} of the sample sheet could not be used."
+    if description.parity and description.parity["result"] != "PASS":
+        yield "Parity was not checked: no second program compared the tables with their sources."
     for warning in description.warnings:
         yield f"Warning {warning.code} at {warning.place}"
         if warning.expected != WITHHELD:

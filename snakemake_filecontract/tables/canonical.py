@@ -25,7 +25,8 @@ def write_canonical(
         names.setdefault(name.casefold(), name)
 
     def new_columns() -> dict[str, Column]:
-        return {name: Column(kind, options.notation) for name, kind in options.columns.items()}
+        notation = options.common.dialect.notation
+        return {name: Column(kind, notation) for name, kind in options.columns.items()}
 
     # All is written again if a later cell needs a larger scale than the first batch had,
     # or if rows turn out to be no data, which only the end of an export can show.
@@ -42,7 +43,7 @@ def write_canonical(
         elif refuses(findings := [finding for reader in readers for finding in reader.findings]):
             raise Refusal(*findings)
     return {
-        "options": options.as_written,
+        "options": options.common.as_written,
         "columns": {name: _describe(columns.get(name)) for name in names.values()},
         "key": list(options.key),
         "rows": sum(reader.rows for reader in readers),

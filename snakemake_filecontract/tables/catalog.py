@@ -1,6 +1,6 @@
 """What a snapshot says about its tables, under `tables` in snapshot.json."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,7 +8,8 @@ from snakemake_filecontract import stored
 from snakemake_filecontract.findings import require_format
 
 # Since 2, each source has `spellings` and `left_out`, and `gate` may name implementations.
-FORMAT_VERSION = 2
+# Since 3, a source may have `options` or be withheld, and there is `csv`.
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Catalog:
     """Each with its `sql`."""
     gate: Sequence[str] = ()
     """The implementations that had to agree with the oracle before it was published."""
+    csv: Sequence[str] = ()
+    """The tables that are there as CSV too."""
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any], path: object) -> Self:
@@ -37,6 +40,7 @@ class Catalog:
                     for part, keys in fields.items()
                 },
                 gate=list(data.get("gate", ())),
+                csv=list(data.get("csv", ())),
             )
         except (KeyError, TypeError, AttributeError) as error:
             raise stored.malformed(path, "table catalog", error) from error
@@ -50,6 +54,29 @@ class Catalog:
         return {name: canonical_file(name) for name in self.canonical} | {
             name: derived_file(name) for name in (*self.projections, *self.derived)
         }
+
+    @property
+    def csv_files(self) -> dict[str, str]:
+        return {name: f"csv/{name}.csv" for name in self.csv}
+
+    @property
+    def comparable(self) -> dict[str, Mapping[str, Any]]:
+        """What parity can compare, each as a projection. A table stands for all its columns."""
+        whole = {
+            name: {"table": name, "aliases": {column: column for column in table["columns"]}}
+            for name, table in self.canonical.items()
+        }
+        return {**self.projections, **whole}
+
+
+def has_sources(table: Mapping[str, Any]) -> bool:
+    """Whether the snapshot holds the exports of this canonical table."""
+    return bool(table["options"].get("publish_sources", True))
+
+
+def to_compare(tables: Iterable[str], projected: Mapping[str, str]) -> list[str]:
+    """Each projection, and each table without one. `projected` has each projection's table."""
+    return [*projected, *(name for name in tables if name not in projected.values())]
 
 
 def canonical_file(name: str) -> str:

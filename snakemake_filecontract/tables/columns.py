@@ -4,7 +4,7 @@
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from decimal import Context, Decimal
 from functools import lru_cache
@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from snakemake_filecontract.findings import counted, quote
-from snakemake_filecontract.reading.cells import MOST_DIGITS, Notation, scale_of
+from snakemake_filecontract.reading.cells import MOST_DIGITS, Notation, Units, scale_of
 from snakemake_filecontract.reading.fault import Fault
 from snakemake_filecontract.tables.options import ColumnType
 
@@ -36,8 +36,17 @@ class Column:
         self.kind = declared.kind
         self.scale = declared.scale or 0
         self.has_zone: bool | None = None
-        self._declared, self._notation = declared, notation
-        self._parse = lru_cache(maxsize=1 << 16)(notation.parser(self.kind))
+        self._declared = declared
+        self._units: Units = {}
+        self._parsers: dict[Notation, Callable[[str], Any]] = {}
+        self.spell_in(notation)
+
+    def spell_in(self, notation: Notation) -> None:
+        """For the cells to come. Exports of one notation must agree on their order of dates."""
+        if notation not in self._parsers:
+            parser = notation.parser(self.kind, self._units)
+            self._parsers[notation] = lru_cache(maxsize=1 << 16)(parser)
+        self._notation, self._parse = notation, self._parsers[notation]
 
     @property
     def type(self) -> pa.DataType:

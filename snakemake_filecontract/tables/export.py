@@ -1,7 +1,8 @@
 """Reading one export as typed batches, with every fault at its file, line and column."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -14,12 +15,15 @@ from snakemake_filecontract.contract.validation import MOST_FINDINGS
 from snakemake_filecontract.findings import Finding, quote, refuses
 from snakemake_filecontract.reading.asides import Aside, find_asides
 from snakemake_filecontract.reading.fault import Fault
-from snakemake_filecontract.reading.layout import Layout
+from snakemake_filecontract.reading.layout import TableLayout
+from snakemake_filecontract.reading.rows import ends_within_a_cell, require_not_utf_8
 from snakemake_filecontract.reading.table import Table, open_table
+from snakemake_filecontract.tables import concealed
 from snakemake_filecontract.tables.batches import Batch, text_batches, without
 from snakemake_filecontract.tables.columns import Column
 from snakemake_filecontract.tables.keys import KeyHashes
 from snakemake_filecontract.tables.options import RESERVED, TableOptions
+from snakemake_filecontract.tables.points import Points
 from snakemake_filecontract.tables.sources import Export
 from snakemake_filecontract.tables.suspicion import Suspicion
 
@@ -32,17 +36,18 @@ class ExportReader:
         self.export = export
         self.rows = 0
         self.positions: dict[str, int] = {}
-        """Of every column in the file, the configured ones first."""
+        """Of every column that is published, the configured ones first."""
         self.header_findings: list[Finding] = []
-        self._options = options
+        self._options, self._reading = options, options.for_export(export.origin)
         self._asides: list[Aside] | None = None
         """None until they have been looked for."""
         self._row_findings: list[Finding] = []
         self._faults: list[tuple[int, Fault]] = []
         try:
             with self._open() as self._table:
+                self._require_known_reading(self._table)
                 self._read_header(self._table)
-                self._layout = Layout(self._table, self._table.rows)
+                self._layout = TableLayout(self._table, self._table.rows)
                 self._suspicion = Suspicion(self._layout)
         except Fault as fault:
             self.header_findings.append(fault.finding(export.origin))
@@ -51,23 +56,36 @@ class ExportReader:
     def findings(self) -> list[Finding]:
         """Errors and warnings, once the batches have been read."""
         findings = [*self.header_findings, *self._row_findings]
-        remarks = (_remark(aside, self._options.totals_row) for aside in self._asides or ())
+        remarks = map(self._remark, self._asides or ())
         for fault, severity in islice(filter(None, remarks), MOST_FINDINGS):
             findings.append(replace(fault.finding(self.export.origin), severity=severity))
         if not self.rows and not refuses(findings):
             remedy = "Check the export's filters and dates. It is published as it is."
             place = self.export.origin, "rows below the header", "none", remedy
             findings.append(Finding("NO_ROWS", *place, self._table.header_line, severity="warning"))
+        elif not refuses(findings) and self._may_be_cut():
+            found = "none: if the file was cut short, its last cell is wrong and rows are missing"
+            remedy = "Compare the last row with the original. If it is whole, add a line end."
+            place = self.export.origin, "a line end after the last row", found, remedy
+            findings.append(Finding("NO_FINAL_NEWLINE", *place, severity="warning"))
         return findings
+
+    def _may_be_cut(self) -> bool:
+        return bool(self._table.separator) and ends_within_a_cell(Path(self.export.origin))
 
     def describe(self) -> dict[str, Any]:
         """Its entry among the sources in the catalog."""
+        left_out = {aside.line: str(aside.kind) for aside in self._left_out}
+        if self._drops_hidden_rows:
+            left_out |= dict.fromkeys(self._table.hidden_lines, "hidden")
+        own = {"options": self._reading.as_written} if self._reading.own else {}
         return vars(self.export) | {
             "rows": self.rows,
             "separator": self._table.separator,
             "header_line": self._table.header_line,
             "spellings": {name: self._table.header[at] for name, at in self.positions.items()},
-            "left_out": [{"line": aside.line, "kind": aside.kind} for aside in self._left_out],
+            "left_out": [{"line": line, "kind": left_out[line]} for line in sorted(left_out)],
+            **own,
         }
 
     def look_for_asides(self) -> bool:
@@ -87,12 +105,29 @@ class ExportReader:
 
     @property
     def _left_out(self) -> list[Aside]:
-        if self._options.totals_row == "keep":
+        if self._reading.totals_row == "keep":
             return [aside for aside in self._asides or () if aside.kind == "header"]
         return [aside for aside in self._asides or () if aside.kind != "doubtful"]
 
-    def _open(self) -> AbstractContextManager[Table]:
-        return open_table(Path(self.export.origin), self._options.columns, self._options.dialect)
+    @property
+    def _drops_hidden_rows(self) -> bool:
+        return self._reading.as_written.get("hidden_rows") == "drop"
+
+    @contextmanager
+    def _open(self) -> Iterator[Table]:
+        path = Path(self.export.origin)
+        with open_table(path, self._options.columns, self._reading.dialect) as table:
+            hidden = set(table.hidden_lines if self._drops_hidden_rows else ())
+            shown = (row for row in table.rows if row[0] not in hidden)
+            yield replace(table, rows=shown) if hidden else table
+
+    def _require_known_reading(self, table: Table) -> None:
+        origin = self.export.origin
+        if table.separator and "encoding" not in self._reading.own:
+            remedy = f"Give it its own: `exports: {{{json.dumps(origin)}: {{encoding: utf-8}}}}`."
+            require_not_utf_8(Path(origin), self._reading.dialect.encoding, remedy)
+        faults = concealed.undecided(table, self._reading, self._options.publishes_sources)
+        self.header_findings += (fault.finding(origin) for fault in faults)
 
     def _read_header(self, table: Table) -> None:
         if len(table.header) > MOST_COLUMNS:
@@ -106,6 +141,10 @@ class ExportReader:
                 self.header_findings.append(replace(missing, column=name))
             else:
                 self.positions[name] = position
+        if self._options.publishes_sources:
+            self._add_other_columns(table)
+
+    def _add_other_columns(self, table: Table) -> None:
         typed = set(self.positions.values())
         taken, others = {name.casefold() for name in (*RESERVED, *self.positions)}, set()
         for position, cell in enumerate(table.header):
@@ -123,11 +162,16 @@ class ExportReader:
         self.rows, self._faults, self._row_findings, hashes = 0, [], [], KeyHashes()
         key = self._options.key
         types = [columns[name].type for name in key]
+        points = Points(self._table, self._reading.names_a_mark)
+        for column in columns.values():
+            column.spell_in(self._reading.dialect.notation)
         try:
             for text in self._text():
                 batch = {name: text[position] for name, position in self.positions.items()}
                 for name, column in columns.items():
                     batch[name] = self._convert(name, column, batch[name])
+                    if column.kind in ("decimal", "float"):
+                        points.watch(name, text[self.positions[name]], batch[name], self.rows)
                 if len(self._faults) >= MOST_FINDINGS:
                     break
                 if self._asides is None:
@@ -139,6 +183,8 @@ class ExportReader:
                     hashes.add([batch[name] for name in key])
                 yield batch
                 self.rows += len(text[0])
+            else:
+                self._faults += points.faults()
         except Fault as fault:
             self._row_findings.append(fault.finding(self.export.origin))
         # If a key's type has widened, the hashes do not compare, and the file is read again.
@@ -151,7 +197,7 @@ class ExportReader:
         left_out = [aside.index for aside in self._left_out]
         with self._open() as table:
             yield from text_batches(
-                Path(self.export.origin), table, self._options.dialect, left_out
+                Path(self.export.origin), table, self._reading.dialect, left_out
             )
 
     def _convert(self, name: str, column: Column, text: pa.Array) -> pa.Array:
@@ -201,20 +247,22 @@ class ExportReader:
                         located[number] = line, cells + [""] * len(table.header)
         return located
 
-
-def _remark(aside: Aside, choice: str | None) -> tuple[Fault, Severity] | None:
-    """`choice` is that of `totals_row`."""
-    severity: Severity = "warning"
-    if choice == "keep" or aside.kind == "header":
-        return None
-    if aside.kind == "doubtful":
-        remedy = (
-            "It was kept. Remove it if it is no data; else `totals_row: keep` ends this warning."
-        )
-    elif choice is None:
-        remedy, severity = "Set `totals_row: drop`, or `totals_row: keep` if it is data.", "error"
-    elif aside.kind == "unequal totals":
-        remedy = "It was left out. Check that the export has all its rows."
-    else:
-        return None
-    return Fault("TOTALS_ROW", "rows of data", str(aside), remedy, aside.line), severity
+    def _remark(self, aside: Aside) -> tuple[Fault, Severity] | None:
+        choice = self._reading.totals_row
+        severity: Severity = "warning"
+        if choice == "keep" or aside.kind == "header":
+            return None
+        if aside.kind == "doubtful":
+            remedy = "It was kept. Remove it if it is no data; "
+            remedy += "else `totals_row: keep` ends this warning."
+        elif choice is None:
+            remedy = "Set `totals_row: drop`, or `totals_row: keep` if it is data."
+            severity = "error"
+        elif aside.kind == "unequal totals":
+            remedy = "It was left out. Check that the export has all its rows."
+        else:
+            return None
+        # A warning is stored in the snapshot, so it quotes no row that is not published.
+        may_quote = severity == "error" or self._options.publishes_sources
+        found = str(aside) if may_quote else aside.description
+        return Fault("TOTALS_ROW", "rows of data", found, remedy, aside.line), severity

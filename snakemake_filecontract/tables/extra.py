@@ -1,4 +1,4 @@
-"""The optional libraries that tables need."""
+"""The optional libraries that parity, derived tables and the report need."""
 
 import atexit
 import gc
@@ -7,13 +7,19 @@ import sys
 
 from snakemake_filecontract.findings import Finding, Refusal
 
+REQUIREMENT = "snakemake-storage-plugin-filecontract[parity]"
+_PARITY = ("duckdb", "polars")
+
+
+def is_installed() -> bool:
+    return all(map(_is_installed, _PARITY))
+
 
 def require(*libraries: str) -> None:
     """Call it before importing a module that needs them."""
-    missing = [name for name in libraries or ("duckdb", "polars") if not _is_installed(name)]
+    missing = [name for name in libraries or _PARITY if not _is_installed(name)]
     if missing:
-        package = "snakemake-storage-plugin-filecontract[parity]"
-        remedy = f"pip install '{'pandas' if missing == ['pandas'] else package}'"
+        remedy = f"pip install '{'pandas' if missing == ['pandas'] else REQUIREMENT}'"
         found = f"no {' and no '.join(missing)}"
         raise Refusal(Finding("EXTRA_MISSING", "filecontract", "its libraries", found, remedy))
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from snakemake_filecontract.findings import quote
+from snakemake_filecontract.patterns import Pattern
 from snakemake_filecontract.reading import cells, table
-from snakemake_filecontract.reading.cells import MOST_DIGITS, TYPES, Notation
+from snakemake_filecontract.reading.cells import MOST_DIGITS, TYPES
 from snakemake_filecontract.reading.options import InvalidOption, as_list, under
 from snakemake_filecontract.reading.settings_file import nearest, section
 from snakemake_filecontract.reading.table import Dialect, folded
+from snakemake_filecontract.tables.catalog import to_compare
 
 SAMPLE, UNIT, SOURCE, ROW = RESERVED = ("_sample", "_unit", "_source", "_row")
 
@@ -29,14 +31,27 @@ def named(schema: Mapping[str, Any], names: Mapping[str, Any] = _NAME) -> dict[s
     return {"type": "object", "propertyNames": names, "additionalProperties": schema}
 
 
+_KEEP_OR_DROP = {"enum": ["keep", "drop"]}
+# These say what a column means, so they hold for all of its exports.
+_UNITS = ("percent", "currency")
+_MARKS = ("decimal_mark", "thousands_mark")
+_EXPORT = {
+    "totals_row": _KEEP_OR_DROP,
+    "hidden_rows": _KEEP_OR_DROP,
+    "hidden_columns": {"enum": ["keep"]},
+    "hidden_sheets": {"enum": ["keep"]},
+    **table.OPTIONS,
+    **{name: schema for name, schema in cells.OPTIONS.items() if name not in _UNITS},
+}
 _TABLE = {
     "columns": {"type": "object", "propertyNames": TEXT, "minProperties": 1},
     "key": _TEXTS,
     "required": _TEXTS,
     "files": _TEXTS,
     "where": named(_TEXTS, TEXT),
-    "totals_row": {"enum": ["keep", "drop"]},
-    **table.OPTIONS,
+    "publish_sources": {"type": "boolean"},
+    "exports": named(section(_EXPORT), TEXT),
+    **_EXPORT,
     **cells.OPTIONS,
 }
 SCHEMAS = {
@@ -52,6 +67,11 @@ SCHEMAS = {
         )
     ),
     "derived": named(section({"sql": TEXT}, "sql") | {"type": ["object", "string"]}),
+    "csv": {
+        "description": "true, or the tables to publish as CSV too",
+        "type": ["boolean", "array", "string"],
+        "items": TEXT,
+    },
 }
 
 
@@ -97,17 +117,52 @@ class Selection:
 
 
 @dataclass(frozen=True)
+class ExportOptions:
+    """How one export is read."""
+
+    as_written: Mapping[str, Any]
+    """Its table's options, with its own in their place."""
+    dialect: Dialect
+    own: frozenset[str] = frozenset()
+    """The names of those that were given for it under `exports`."""
+
+    @classmethod
+    def parse(cls, options: Mapping[str, Any]) -> Self:
+        return cls(options, Dialect.from_options(options))
+
+    def overruled_by(self, own: Mapping[str, Any]) -> Self:
+        # The two marks go together: half of each pair would give one mark for both.
+        replaced = _MARKS if own.keys() & _MARKS else ()
+        options = {k: v for k, v in self.as_written.items() if k not in replaced} | dict(own)
+        return type(self)(options, Dialect.from_options(options), self.own.union(own))
+
+    @property
+    def totals_row(self) -> str | None:
+        return self.as_written.get("totals_row")
+
+    @property
+    def names_a_mark(self) -> bool:
+        return bool(self.as_written.keys() & _MARKS)
+
+
+@dataclass(frozen=True)
 class TableOptions:
     name: str
-    as_written: Mapping[str, Any]
-    """Recorded in the snapshot, for readers of its sources."""
     columns: Mapping[str, ColumnType]
     key: tuple[str, ...]
     required: frozenset[str]
-    dialect: Dialect
-    notation: Notation
     selection: Selection
-    totals_row: str | None
+    publishes_sources: bool
+    common: ExportOptions
+    by_export: tuple[tuple[Pattern, Mapping[str, Any]], ...]
+
+    def for_export(self, path: str) -> ExportOptions:
+        """Every pattern that matches applies, and a later one wins."""
+        options = self.common
+        for pattern, own in self.by_export:
+            if pattern.match(path) is not None:
+                options = options.overruled_by(own)
+        return options
 
     @classmethod
     def parse(cls, name: str, options: Mapping[str, Any]) -> Self:
@@ -128,17 +183,31 @@ class TableOptions:
             if (other := seen.setdefault(column.casefold(), column)) != column or other in RESERVED:
                 expected = f"a name that differs from {quote(other)} in more than case"
                 raise InvalidOption(expected, quote(column), "Remove it.", "columns", column)
+        # The snapshot records these, and `exports` may name the files of withdrawn samples.
+        common = ExportOptions.parse({k: v for k, v in options.items() if k != "exports"})
+        by_export = []
+        for path, own in options.get("exports", {}).items():
+            with under("exports", path):
+                common.overruled_by(own)
+                by_export.append((_pattern(path), own))
         return cls(
             name,
-            options,
             columns,
             tuple(dict.fromkeys(keys)),
             frozenset(required),
-            Dialect.from_options(options),
-            Notation.from_options(options),
             Selection.parse(options),
-            options.get("totals_row"),
+            options.get("publish_sources", True),
+            common,
+            tuple(by_export),
         )
+
+
+def _pattern(path: str) -> Pattern:
+    try:
+        return Pattern.parse(path)
+    except ValueError as error:
+        expected = "a path or a Snakemake pattern, such as old/{name}.csv"
+        raise InvalidOption(expected, f"{quote(path)}: {error}", "Correct it.") from error
 
 
 @dataclass(frozen=True)
@@ -168,11 +237,17 @@ class Layers:
     projections: Mapping[str, Projection] = field(default_factory=dict)
     derived: Mapping[str, str] = field(default_factory=dict)
     """The query of each."""
+    csv: tuple[str, ...] = ()
+    """Those of the three kinds that are published as CSV too."""
+
+    @property
+    def compared(self) -> list[str]:
+        return to_compare(self.tables, {name: p.table for name, p in self.projections.items()})
 
     @classmethod
     def parse(cls, sections: Mapping[str, Any]) -> Self:
         taken: set[str] = set()
-        for key in SCHEMAS:
+        for key in ("tables", "projections", "derived"):
             for name in sections.get(key, ()):
                 if name.casefold() in taken:
                     expected = "a name that no other table, projection or derived table has"
@@ -189,4 +264,15 @@ class Layers:
             name: query if isinstance(query, str) else query["sql"]
             for name, query in sections.get("derived", {}).items()
         }
-        return cls(tables, projections, derived)
+        csv = _chosen(sections.get("csv", False), [*tables, *projections, *derived])
+        return cls(tables, projections, derived, csv)
+
+
+def _chosen(choice: bool | str | list[str], names: list[str]) -> tuple[str, ...]:
+    if isinstance(choice, bool):
+        return tuple(names) if choice else ()
+    for name in as_list(choice):
+        if name not in names:
+            expected = "a name under `tables`, `projections` or `derived`"
+            raise InvalidOption(expected, quote(name), nearest(name, names), "csv")
+    return tuple(name for name in names if name in as_list(choice))

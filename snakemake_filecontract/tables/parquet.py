@@ -1,6 +1,6 @@
 """Writing a Parquet file that names its run, and whose bytes follow from its batches."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Self
@@ -52,6 +52,16 @@ class ParquetFile:
             if self._writer:
                 self._writer.close()
                 self._writer.where.close()
+
+
+def write_batches(
+    path: Path, metadata: Mapping[str, str], schema: pa.Schema, batches: Iterable[pa.RecordBatch]
+) -> None:
+    with ParquetFile(path, metadata) as file:
+        for batch in batches:
+            file.write(batch)
+        if file.schema is None:
+            file.write(pa.RecordBatch.from_pylist([], schema))
 
 
 def _repeats(column: pa.Array) -> bool:

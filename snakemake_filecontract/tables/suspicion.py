@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from snakemake_filecontract.reading.layout import Layout
+from snakemake_filecontract.reading.layout import TableLayout
 from snakemake_filecontract.tables.batches import Batch
 
 _MOST_COINCIDENCES = 100
@@ -18,7 +18,7 @@ _MOST_COINCIDENCES = 100
 class Suspicion:
     """It is shown each batch. A cell that does not fit its type is reason enough without it."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: TableLayout) -> None:
         self._layout = layout
         self._is_raised = False
         self._first: list[str] = []

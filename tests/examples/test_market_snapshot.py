@@ -1,4 +1,5 @@
 import json
+import re
 import tarfile
 
 from harness import ROOT
@@ -21,6 +22,8 @@ def test_from_exports_to_a_report_and_then_a_correction(example):
     assert "RUN_ID_TAKEN" in project.fail()  # No defect is fixed in place.
     project.run("--configfile", "correction.yaml")
     assert rankings(project, "r2") == 8 * 30
+    (shown,) = re.findall(r"(?s)```text\n(.*?)```", (ROOT / "docs/market-snapshot.md").read_text())
+    assert shown in project.cli("diff", "publish/r1", "publish/r2").stdout
     assert project.json("verify-report", "reports/r1")["version"] == "1.0"
     assert project.json("verify-report", "reports/r2")["version"] == "1.1"
     third = "--implementation", "duckdb", "--implementation", "perl=perl third_reader.pl"

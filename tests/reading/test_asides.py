@@ -4,7 +4,7 @@ import pytest
 
 from snakemake_filecontract.reading.asides import find_asides
 from snakemake_filecontract.reading.fault import Fault
-from snakemake_filecontract.reading.layout import Layout
+from snakemake_filecontract.reading.layout import TableLayout
 from snakemake_filecontract.reading.table import open_table
 
 MARKS = {"totals": "=", "unequal totals": "!", "note": "#", "header": "^", "doubtful": "?"}
@@ -30,6 +30,14 @@ N,K / 17,a / 25,b / =42,Total
 K,N / a,17 / b,25 / =Total,42 / #Exported on 5 January 2026,
 K,N / a,17 / b,25 / =Total,42 / #thank you / #Rows:,2
 K,N / a,17 / b,25 / #Source: our own count,
+K,N / a,17 / b,25 / #"Note: one may count twice, so", / #the sum is no count,
+K,N / a,17 / b,25 / #Note: one may count twice / #so, the sum is no count / #at all
+K,N / a,17 / b, / #1) Counted by ourselves, / #in May,
+K,N / a,17 / b,25 / #*Estimated from last year, / #†Not in the total,
+K,P / a,/a / #Quelle: eigene, / #Stand Mai,
+K,N / a,17 / b,25 / #One click may count twice, / #so the sum is no count.,
+K,N / a,17 / Note: b, / c,25
+K,N / a,17 / *b, / c,
 K,N / a,17 / b,25 / ?All figures are our own estimates,
 K,N / a,17 / b,25 / =Total: these,42 / !Total: account,900
 K,N / !Grand total,900 / a,17 / b,25
@@ -72,7 +80,7 @@ def marked(path, lines):
     path.write_text("\n".join(lines))
     with open_table(path, ["K"]) as table:
         rows = list(table.rows)
-    asides = find_asides(Layout(table, rows), rows)
+    asides = find_asides(TableLayout(table, rows), rows)
     marks = {aside.line: MARKS[aside.kind] for aside in asides}
     return [marks.get(number, "") + line for number, line in enumerate(lines, 1)]
 

@@ -66,14 +66,29 @@ def test_a_workbook_is_read_as_it_shows_by_the_reader_and_by_the_oracle(
 ):
     path = workbook(*lines, **how)
     assert read(path, **options) == shown
-    ((_, own),) = workbook_rows(path, options, is_version_1=False)
+    ((_, own, _),) = workbook_rows(path, options, is_version_1=False)
     assert [cells for _, cells in own[1:]] == shown
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        {'<row r="3"': '<row r="3" hidden="true"'},
+        {'<row r="3"': '<row r="3" ht="0" customHeight="1"'},
+        {'<row r="3"': "<row hidden='1'"},
+    ],
+)
+def test_the_reader_and_the_oracle_find_the_same_rows_hidden(workbook, edits):
+    path = workbook(["a", 1], ["b", 2], ["c", 3], edits=edits)
+    ((_, _, hidden),) = workbook_rows(path, {}, is_version_1=False)
+    with open_table(path, ["K"]) as table:
+        assert table.hidden_lines == list(hidden) == [3]
 
 
 def test_the_oracle_reads_the_workbooks_of_older_snapshots_as_they_were_read_then(workbook):
     edits = {r">0\.25<": ">0.30000000000000004<"}
     path = workbook(["a_x000D_", 0.25], [None, 2], merge=["A2:A3"], edits=edits)
-    ((_, own),) = workbook_rows(path, {}, is_version_1=True)
+    ((_, own, _),) = workbook_rows(path, {}, is_version_1=True)
     assert own[1:] == [(2, ["a_x000D_", "0.30000000000000004"]), (3, ["", "2"])]
 
 

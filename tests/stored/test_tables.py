@@ -24,5 +24,5 @@ def test_the_catalog_its_parity_and_each_edition_of_the_report(here):
     assert verify_result(Path("artifacts/parity/r1/all.parity.json"))["rows"] == 5
     editions = [verify_report(folder) for folder in Path("reports/r1/editions").iterdir()]
     assert sorted((e["format_version"], len(e["figures"])) for e in editions) == [(2, 1), (2, 5)]
-    with pytest.raises(fc.Refusal, match="table catalog format version 3"):
-        Catalog.from_json(catalog.to_json() | {"format_version": 3}, "snapshot.json")
+    with pytest.raises(fc.Refusal, match="table catalog format version 9"):
+        Catalog.from_json(catalog.to_json() | {"format_version": 9}, "snapshot.json")

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from snakemake_filecontract.tables.figures.options import NumberFormat, ReportOp
 HOSTILE = "<script>alert(1)</script>"
 EXPORT = f"Keyword,Position,CPC\n{HOSTILE},1,1.25\ntent,3,\nboots,-2,0.5\n"
 FOLDER = Path("reports/r1")
+PARITY = [Path("artifacts/parity/r1/rankings.parity.json")]
 FIGURES = {
     "count": {"title": HOSTILE, "sql": "SELECT count(*) FROM rankings"},
     "cost": {"sql": "WITH rankings AS (FROM Rankings) SELECT sum(CPC) FROM rankings;"},
@@ -31,7 +33,7 @@ def make(publish, here):
 
     def make(figures=FIGURES, **page):
         for name, content in report.make_report(
-            snapshot.path, snapshot.digest, ReportOptions.parse(page, figures), [], FOLDER
+            snapshot.path, snapshot.digest, ReportOptions.parse(page, figures), PARITY, FOLDER
         ).items():
             here.write(FOLDER / name, content)
         return json.loads(here.read(FOLDER / "figures.json"))
@@ -48,7 +50,7 @@ def test_each_figure_is_traced_and_source_text_stays_text(make, here):
     page = here.read(FOLDER / "report.html")
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert page.count("Run r1, version 1.0; from rankings") == len(FIGURES)
+    assert page.count("Source: rankings; release r1, version 1.0") == len(FIGURES)
     assert page.count('<div class="bar">') == 6
 
 
@@ -118,6 +120,33 @@ def test_the_page_is_as_configured_and_the_exact_value_stays_beside_it(make, her
     assert "<script" not in page
 
 
+def test_the_page_shows_the_warnings_of_the_publication_in_plain_words(publish, here):
+    here.contract("")
+    snapshot = publish(EXPORT + "total,900,1", publish_sources=False)
+    options = ReportOptions.parse({}, FIGURES)
+    contents = report.make_report(snapshot.path, snapshot.digest, options, PARITY, FOLDER)
+    for name, content in contents.items():
+        here.write(FOLDER / name, content)
+    page = here.read(FOLDER / "report.html")
+    shown = (
+        "3 warnings",
+        "in/0.csv, line 5, looks like a total or a note, but was counted as data.",
+        "in/0.csv ends without a line break.",
+        "filecontract.yaml is meant to hold",
+        "The original files behind rankings are not part of the release.",
+    )
+    assert [text for text in shown if text not in page] == []
+    ours = "parity|projection|gate|snapshot|registry|admission|oracle|canonical|export|edition"
+    assert re.findall(f"(?i){ours}", page) == []
+
+    shutil.rmtree("in")  # A reader has the release, but not the exports.
+    data = report.verify_report(FOLDER) | {"warnings": []}
+    (FOLDER / "figures.json").write_bytes(stored.to_bytes(data))
+    (FOLDER / "report.html").write_bytes(report._page(stored.to_bytes(data)))
+    with pytest.raises(fc.Refusal, match=r"(?s)FIGURE_MISMATCH.*warnings"):
+        report.verify_report(FOLDER)
+
+
 def test_a_format_for_a_column_that_the_figure_lacks_is_refused(make):
     with pytest.raises(fc.Refusal, match=r"COLUMN_MISSING figures\.rows"):
         make({"rows": FIGURES["rows"] | {"formats": {"Positon": {"decimals": 1}}}})
@@ -161,7 +190,7 @@ def test_a_report_waits_for_parity_on_each_projection(publish):
         ("figures.json", '"title": "cost"', '"title": "gain"', ["RESULT_EDITED"]),
         ("figures.json", '"value": 3', '"value": 4', ["FIGURE_MISMATCH", "RESULT_EDITED"]),
         ("figures.json", '"figures"', '"figurez"', ["MALFORMED"]),
-        ("figures.json", '"format_version": 2', '"format_version": 3', ["FORMAT_TOO_NEW"]),
+        ("figures.json", '"format_version": 3', '"format_version": 4', ["FORMAT_TOO_NEW"]),
     ],
 )
 def test_an_edit_to_either_file_is_noticed(make, name, old, new, codes):

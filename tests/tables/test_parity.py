@@ -103,9 +103,9 @@ def test_a_program_that_breaks_the_protocol_fails(publish, here, change):
     ]
 
 
-def test_as_a_gate_parity_lets_no_snapshot_out_until_it_passes(publish, here):
+def test_by_default_parity_lets_no_snapshot_out_until_it_passes(publish, here):
     def gate(change):
-        return {"parity": {"gate": True, "implementations": ["duckdb", mine(here, change)]}}
+        return {"parity": {"implementations": ["duckdb", mine(here, change)]}}
 
     with pytest.raises(fc.Refusal) as refusal:
         publish(top=gate("rows[2]['rank'] = 4"))
@@ -120,7 +120,9 @@ def test_as_a_gate_parity_lets_no_snapshot_out_until_it_passes(publish, here):
 
 
 def test_a_snapshot_from_before_the_gate_is_not_said_to_have_passed_it(publish, here):
-    publish()
+    unchecked = publish(top={"parity": {"gate": False}})
+    assert (unchecked.parity["result"], unchecked.warnings) == ("NOT_CHECKED", [])
+    assert "Parity was not checked" in here.read("publish/r1/README.md")
     gate = {"gate": True, "implementations": ["duckdb", mine(here, "del rows[0]")]}
     with pytest.raises(fc.Refusal, match="PARITY_MISMATCH"):
         publish(top={"parity": gate})
@@ -181,7 +183,7 @@ def test_a_result_is_neither_written_into_the_snapshot_nor_made_for_an_unknown_p
     snapshot = publish()
     with pytest.raises(fc.Refusal, match="BAD_OPTION"):
         parity(snapshot.path, "seo", ParityOptions(), snapshot.path / "result.json")
-    with pytest.raises(fc.Refusal, match=r"(?s)BAD_OPTION.*projections: seo"):
+    with pytest.raises(fc.Refusal, match=r"(?s)BAD_OPTION.*projections or tables: seo"):
         parity(snapshot.path, "sea", ParityOptions(), Path(RESULT))
 
 
@@ -207,9 +209,40 @@ def test_the_oracle_shares_no_code_with_what_it_checks():
     assert imported.isdisjoint({"csv", "decimal"})
 
 
-def test_without_the_extra_the_remedy_is_what_to_install(refused, monkeypatch):
+def test_a_table_without_a_projection_is_compared_in_all_its_columns(publish, refused, here):
+    export = "Keyword,Position,CPC,URL\ntent,1,1.5,a\n"
+    wrong = {"implementations": ["duckdb", mine(here, "rows[0]['URL'] = 'b'")]}
+    (finding,) = refused(export, top={"parity": wrong})
+    assert (finding.code, finding.line, finding.column) == ("PARITY_MISMATCH", 2, "URL")
+    assert publish(export).parity == {
+        "result": "PASS",
+        "compared": ["rankings"],
+        "implementations": ["duckdb", "polars"],
+    }
+
+
+def test_parity_of_withheld_sources_can_be_repeated_only_with_their_bytes(publish, here):
+    publish("Keyword,Position,CPC\ntent,1,1.5\n", publish_sources=False)
+    result = Path("artifacts/parity/r1/rankings.parity.json")
+    assert verify_result(result)["rows"] == 1
+    here.write("in/0.csv", "Keyword,Position,CPC\ntent,2,1.5\n")
+    with pytest.raises(fc.Refusal, match=r"(?s)FILE_MISSING in/0.csv.*other bytes"):
+        verify_result(result)
+
+
+def test_without_the_extra_the_snapshot_says_that_parity_was_not_checked(publish, monkeypatch):
+    for library in ("duckdb", "polars"):
+        monkeypatch.setitem(sys.modules, library, None)
+    snapshot = publish(top={"csv": True})
+    assert snapshot.arrow("seo")["rank"].to_pylist() == [1, None, 3]
+    assert (snapshot.parity["result"], snapshot.catalog.gate) == ("NOT_CHECKED", [])
+    assert [finding.code for finding in snapshot.warnings] == ["PARITY_NOT_CHECKED"]
+
+
+@pytest.mark.parametrize("top", [{"parity": {"gate": True}}, {"derived": {"a": "FROM seo"}}])
+def test_what_needs_the_extra_names_it(refused, monkeypatch, top):
     monkeypatch.setattr(extra, "_is_installed", lambda name: False)
-    (finding,) = refused()
+    (finding,) = refused(top=top)
     assert finding.code == "EXTRA_MISSING"
     assert finding.remedy == "pip install 'snakemake-storage-plugin-filecontract[parity]'"
     assert "parity = [" in (ROOT / "pyproject.toml").read_text()

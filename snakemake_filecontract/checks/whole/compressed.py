@@ -8,7 +8,7 @@ from functools import partial
 from itertools import chain
 from typing import BinaryIO
 
-from snakemake_filecontract.checks.watching import Source
+from snakemake_filecontract.checks.watching import WatchedFile
 from snakemake_filecontract.checks.whole import text
 from snakemake_filecontract.checks.whole.binary import tail
 from snakemake_filecontract.checks.whole.inner import Inner
@@ -23,7 +23,7 @@ _NEVER_MARKUP = re.compile(r"\.(?:tgz|(?:tar|f(?:ast|n|a)?[aq]|sam|vcf|bed|gtf|g
 _PZSTD_FRAME = bytes.fromhex("502a4d1804000000")
 
 
-def stream(source: Source, name: str = "") -> None:
+def stream(source: WatchedFile, name: str = "") -> None:
     """Also checks the text inside, if the file's name says which."""
     file, size, codec = source.file, source.size, streams.compression(source.start)
     assert codec is not None
@@ -66,7 +66,7 @@ def _check_text(
     return None
 
 
-def blocked(source: Source, name: str) -> None:
+def blocked(source: WatchedFile, name: str) -> None:
     """BAM and BCF: the EOF block is enough, so the time does not grow with the size."""
     if not _block_size(source.start):
         stream(source)

@@ -19,6 +19,7 @@ from snakemake_filecontract.reading.fault import Fault
 from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.snapshot.reader import Reference
 from snakemake_filecontract.tables import sql
+from snakemake_filecontract.tables.catalog import has_sources, to_compare
 from snakemake_filecontract.tables.figures import charts, charts_1, editions
 from snakemake_filecontract.tables.figures.editions import FIGURES, PAGE
 from snakemake_filecontract.tables.figures.numbers import Speller
@@ -29,7 +30,8 @@ from snakemake_filecontract.tables.parity.result import read_result
 from snakemake_filecontract.tables.snapshot import Snapshot
 
 # The page's bytes are part of this format: a new look needs a new version and a new template.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_SINCE_VERSION = {"sources": 2, "parity_gate": 2, "warnings": 3, "withheld": 3, "hidden_rows": 3}
 _IDENTIFIER = re.compile(r"(?:.*[ _])?(?:year|id)", re.IGNORECASE)
 _AGAIN = "Make the report again, or restore it from a good copy."
 
@@ -99,6 +101,8 @@ def _open(path: Path, digest: str) -> Snapshot:
 def _facts(snapshot: Snapshot) -> dict[str, Any]:
     """What the report says of its snapshot, apart from figures."""
     description, catalog = snapshot.description, snapshot.catalog
+    sources = [source for table in catalog.canonical.values() for source in table["sources"]]
+    left_out = [row["kind"] for source in sources for row in source.get("left_out", ())]
     return {
         "run_id": snapshot.run_id,
         "version": snapshot.version,
@@ -115,6 +119,13 @@ def _facts(snapshot: Snapshot) -> dict[str, Any]:
             for source in table["sources"]
         ],
         "parity_gate": list(catalog.gate),
+        "warnings": [
+            {key: getattr(warning, key) for key in ("code", "path", "line", "expected", "found")}
+            for warning in description.warnings
+            if warning.severity == "warning"
+        ],
+        "withheld": [name for name, table in catalog.canonical.items() if not has_sources(table)],
+        "hidden_rows": left_out.count("hidden"),
     }
 
 
@@ -124,8 +135,11 @@ def _parity(snapshot: Snapshot, results: Iterable[Path]) -> list[dict[str, Any]]
         for result in map(read_result, results)
         if result["snapshot"]["digest"] == snapshot.digest
     }
-    if lacking := [name for name in snapshot.catalog.projections if name not in passed]:
-        expected, found = "a PASS for each projection", f"none for {listed(lacking)}"
+    catalog = snapshot.catalog
+    projected = {name: entry["table"] for name, entry in catalog.projections.items()}
+    if lacking := [name for name in to_compare(catalog.canonical, projected) if name not in passed]:
+        expected = "a PASS for each projection, and for each table without one"
+        found = f"none for {listed(lacking)}"
         place = str(snapshot.path)
         raise Refusal(Finding("PARITY_MISMATCH", place, expected, found, "Run parity first."))
     return [
@@ -177,15 +191,17 @@ def _page(content: bytes) -> bytes:
     if data["format_version"] == 1:
         return pages.render("report-1.html", **data, digest=digest, chart=charts_1.chart)
     whole = Speller(NumberFormat(), data["thousands_mark"] + data["decimal_mark"], ())
-    return pages.render("report-2.html", **data, digest=digest, view=charts.view, whole=whole)
+    template = f"report-{data['format_version']:d}.html"
+    return pages.render(template, **data, digest=digest, view=charts.view, whole=whole)
 
 
 def _wrong_values(folder: Path, data: Mapping[str, Any], snapshot: Snapshot) -> Iterator[Finding]:
     options = [Figure(f["name"], f["title"], f["query"], f["kind"]) for f in data["figures"]]
     again = {f["name"]: f for f in _figures(snapshot, options, data["snapshot"])}
     whole = _facts(snapshot)
-    # Its author chooses these, and version 1 lacks those.
-    unchecked = {"note", "formats"} | ({"sources", "parity_gate"} - data.keys())
+    later = {key for key, since in _SINCE_VERSION.items() if since > data["format_version"]}
+    # Its author chooses the note and the formats.
+    unchecked = {"note", "formats", *later}
     parts = [("", whole, data), *((f"{f['name']}.", again[f["name"]], f) for f in data["figures"])]
     for prefix, expected, found in parts:
         keys = (key for key in expected if key not in unchecked)

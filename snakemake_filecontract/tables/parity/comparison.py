@@ -18,7 +18,7 @@ _DECODER = json.JSONDecoder(parse_float=Decimal)
 
 
 @dataclass(frozen=True)
-class Difference:
+class Mismatch:
     source: str
     row: int
     column: str | None
@@ -78,7 +78,7 @@ class _Rows:
 
 def differences(
     oracle: Path, other: Path, sources: Sequence[str], kinds: Mapping[str, str]
-) -> Iterator[Difference]:
+) -> Iterator[Mismatch]:
     """`kinds` has the type of each alias. Raises Fault at a line that is no row."""
     order = {name: index for index, name in enumerate(sources)}
     with oracle.open("rb") as first, other.open("rb") as second:
@@ -87,18 +87,18 @@ def differences(
             if ours.line != theirs.line:
                 (place, expected), (their_place, found) = ours.parsed(), theirs.parsed()
                 if place < their_place:
-                    yield Difference(expected[SOURCE], place[1], None, "this row", "no such row")
+                    yield Mismatch(expected[SOURCE], place[1], None, "this row", "no such row")
                     ours.advance()
                     continue
                 if their_place < place:
                     surplus = "one row too many: a duplicate, or out of order"
-                    yield Difference(found[SOURCE], their_place[1], None, "no more of it", surplus)
+                    yield Mismatch(found[SOURCE], their_place[1], None, "no more of it", surplus)
                     theirs.advance()
                     continue
                 for alias, kind in kinds.items():
                     if alias not in found or not _same(kind, expected[alias], found[alias]):
                         shown = _shown(expected, alias), _shown(found, alias)
-                        yield Difference(expected[SOURCE], place[1], alias, *shown)
+                        yield Mismatch(expected[SOURCE], place[1], alias, *shown)
             ours.advance()
             theirs.advance()
 

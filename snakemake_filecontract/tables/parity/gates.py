@@ -9,9 +9,10 @@ import pyarrow.parquet as pq
 
 from snakemake_filecontract.findings import Finding, Refusal, listed, quote
 from snakemake_filecontract.reading.fault import Fault
+from snakemake_filecontract.reading.table import folded
 from snakemake_filecontract.snapshot import bag
 from snakemake_filecontract.tables import sql
-from snakemake_filecontract.tables.derived import projection_sql
+from snakemake_filecontract.tables.catalog import has_sources
 from snakemake_filecontract.tables.options import RESERVED, Selection
 from snakemake_filecontract.tables.parity import oracle
 from snakemake_filecontract.tables.snapshot import Snapshot
@@ -61,9 +62,11 @@ def _sources_are_bound(snapshot: Snapshot) -> Iterator[Breach]:
         if unlike := bound.keys() ^ {source["name"] for source in table["sources"]}:
             found = f"it differs in {listed(sorted(unlike))}"
             yield snapshot.catalog.files[name], "every accepted export, and no other", found
+        named = {source["name"]: source["sha256"] for source in table["sources"]}
+        held = snapshot.files if has_sources(table) else named
         for file, digest in bound.items():
-            if snapshot.files.get(file) != digest:
-                yield file, f"the bytes that were bound, {digest}", snapshot.files.get(file, "none")
+            if held.get(file) != digest:
+                yield file, f"the bytes that were bound, {digest}", held.get(file, "none")
 
 
 def _tables_name_their_run(snapshot: Snapshot) -> Iterator[Breach]:
@@ -79,8 +82,12 @@ def _canonical_is_the_sources_own(snapshot: Snapshot) -> Iterator[Breach]:
         file, options = snapshot.catalog.files[name], table["options"]
         stored = [n for n in pq.read_schema(snapshot.file(file)).names if n not in RESERVED]
         configured, own = oracle.configured_columns(options), set()
+        if not has_sources(table):
+            if unlike := {*map(folded, stored)} ^ {*map(folded, configured)}:
+                yield file, "the configured columns only", f"it differs in {listed(sorted(unlike))}"
+            continue
         for source in table["sources"]:
-            rows = oracle.SourceRows(snapshot.path / bag.PAYLOAD, source, options)
+            rows = oracle.SourceRows(snapshot.file(source["name"]), source, options)
             places = {rows.position(column, column in configured): column for column in stored}
             own |= {column for place, column in places.items() if place is not None}
             if lost := [cell for place, cell in enumerate(rows.header) if place not in places]:
@@ -92,11 +99,11 @@ def _canonical_is_the_sources_own(snapshot: Snapshot) -> Iterator[Breach]:
 def _projections_follow_canonical(snapshot: Snapshot) -> Iterator[Breach]:
     for name, projection in snapshot.catalog.projections.items():
         unlike = " OR ".join(
-            f"a.{column} IS DISTINCT FROM b.{column}"
-            for column in map(sql.identifier, projection["aliases"])
+            f"a.{sql.identifier(column)} IS DISTINCT FROM b.{sql.identifier(alias)}"
+            for alias, column in projection["aliases"].items()
         )
         query = (
-            f"SELECT count(*) FROM ({projection_sql(projection)}) AS a "
+            f"SELECT count(*) FROM {sql.identifier(projection['table'])} AS a "
             f"POSITIONAL JOIN {sql.identifier(name)} AS b WHERE {unlike}"
         )
         counts = {

@@ -19,7 +19,7 @@ from snakemake_filecontract.tables.parity.options import Implementation
 
 
 @dataclass(frozen=True)
-class Run:
+class Answer:
     rows: Path
     engine: str
     version: str
@@ -34,7 +34,9 @@ def _fingerprint(program: Implementation) -> tuple[str, ...]:
     return tuple(sha256(Path(word)) if os.path.isfile(word) else word for word in words)
 
 
-def run(program: Implementation, request: Mapping[str, Any], scratch: Path, timeout: float) -> Run:
+def run(
+    program: Implementation, request: Mapping[str, Any], scratch: Path, timeout: float
+) -> Answer:
     """Raises Fault unless it keeps to the protocol."""
     rows, identity, asked = (
         scratch / name for name in ("rows_file", "identity_file", "request.json")
@@ -55,7 +57,7 @@ def run(program: Implementation, request: Mapping[str, Any], scratch: Path, time
     try:
         engine = json.loads(identity.read_bytes())
         rows.stat()
-        return Run(rows, str(engine["name"]), str(engine["version"]), seconds)
+        return Answer(rows, str(engine["name"]), str(engine["version"]), seconds)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise failed(
             "a rows_file, and an identity_file with name and version", str(error)

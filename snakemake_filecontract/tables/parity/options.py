@@ -20,7 +20,7 @@ SCHEMA = section(
             "items": section({"name": _NAME, "command": _COMMAND}, "name", "command")
             | {"type": ["object", "string"]},
         },
-        "gate": {"description": "true to publish only after a PASS", "type": "boolean"},
+        "gate": {"description": "whether to publish only after a PASS", "type": "boolean"},
         "repetitions": {"type": "integer", "minimum": 1, "maximum": 100},
         "timeout": {"type": "number", "exclusiveMinimum": 0, "maximum": 10_000_000},
     }
@@ -62,7 +62,8 @@ class ParityOptions:
     implementations: tuple[Implementation, ...] = tuple(map(Implementation.parse, BUILT_IN))
     repetitions: int = 1
     timeout: float = 3600
-    gate: bool = False
+    gate: bool | None = None
+    """None for whenever the extra is installed."""
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Self:

@@ -2,7 +2,8 @@
 
 Of the writer's work it takes only the separator, the header's line and the lines that were left
 out. It checks the first two against the configured columns, and a header that was left out against
-the first. Whether a row is totals is a question of meaning, which parity does not settle.
+the first. Which rows are hidden it finds out itself. Whether a row is totals is a question of
+meaning, which parity does not settle.
 """
 
 import json
@@ -21,18 +22,23 @@ from snakemake_filecontract.tables.parity.oracle_sheets import workbook_rows
 class SourceRows:
     """Raises ValueError where the source is not as the snapshot describes it."""
 
-    def __init__(self, data: Path, source: Mapping[str, Any], options: Mapping[str, Any]) -> None:
-        self._options, self._line = options, source["header_line"]
+    def __init__(self, path: Path, source: Mapping[str, Any], options: Mapping[str, Any]) -> None:
+        options = source.get("options", options)
+        self.options, self._line = options, source["header_line"]
         # A catalog of version 1 lists none, and its workbooks were read by earlier rules.
-        self._left_out = {row["line"]: row["kind"] for row in source.get("left_out", ())}
+        self._left_out = {
+            row["line"]: row["kind"]
+            for row in source.get("left_out", ())
+            if row["kind"] != "hidden"
+        }
         self._is_version_1 = "left_out" not in source
-        path = data / source["name"]
         if separator := source["separator"]:
             quoted, encoding = options.get("quoted", True), options.get("encoding")
             self._start(text_rows(path, separator, quoted, encoding))
         else:
-            for name, rows in workbook_rows(path, options, self._is_version_1):
-                self._start(iter(rows))
+            for name, rows, hidden in workbook_rows(path, options, self._is_version_1):
+                dropped = hidden - {self._line} if options.get("hidden_rows") == "drop" else ()
+                self._start(iter([row for row in rows if row[0] not in dropped]))
                 if name == options.get("sheet", name) and not self._lacking():
                     break
         if lacking := self._lacking():
@@ -59,7 +65,7 @@ class SourceRows:
         self._spellings = [{same(name): i for i, name in reversed(places)} for same in _LIKENESSES]
 
     def _lacking(self) -> list[str]:
-        return [name for name in self._options["columns"] if self.position(name, True) is None]
+        return [name for name in self.options["columns"] if self.position(name, True) is None]
 
     def position(self, name: str, configured: bool) -> int | None:
         for spellings, same in zip(self._spellings, _LIKENESSES[: 2 + configured], strict=False):
@@ -68,7 +74,7 @@ class SourceRows:
         return None
 
     def __iter__(self) -> Iterator[Row]:
-        if self._is_version_1 and self._options.get("totals_row") == "drop":
+        if self._is_version_1 and self.options.get("totals_row") == "drop":
             return self._without_last_totals()
         return self._without_left_out() if self._left_out else self._rows
 
@@ -80,7 +86,7 @@ class SourceRows:
                 names = [_squeezed(cell.strip('\ufeff"')) for cell in cells if cell]
                 if any(cells[1:]) and names != [_squeezed(cell) for cell in self.header if cell]:
                     raise ValueError(f"line {line} was left out, but is not the header")
-            elif self._options.get("totals_row") != "drop":
+            elif self.options.get("totals_row") != "drop":
                 raise ValueError(f"line {line} was left out without `totals_row: drop`")
 
     def _without_last_totals(self) -> Iterator[Row]:
@@ -106,12 +112,14 @@ def configured_columns(options: Mapping[str, Any]) -> set[str]:
     return {*options["columns"], *chain(*([e] if isinstance(e, str) else e for e in extras))}
 
 
-def write_rows(data: Path, table: Mapping[str, Any], aliases: Mapping[str, str], to: TextIO) -> int:
+def write_rows(
+    paths: Mapping[str, Path], table: Mapping[str, Any], aliases: Mapping[str, str], to: TextIO
+) -> int:
     """One line of JSON for each row of each source. Returns how many."""
     count, options = 0, table["options"]
     configured = configured_columns(options)
     for source in table["sources"]:
-        rows = SourceRows(data, source, options)
+        rows = SourceRows(paths[source["name"]], source, options)
         constants = {
             "_sample": source["sample"],
             "_unit": source["unit"],
@@ -122,7 +130,7 @@ def write_rows(data: Path, table: Mapping[str, Any], aliases: Mapping[str, str],
         for alias, name in aliases.items():
             position = rows.position(name, name in configured)
             if name in table["columns"] and position is not None:
-                readers.append((position, converter(table["columns"][name], options)))
+                readers.append((position, converter(table["columns"][name], rows.options)))
                 value = f"{{{len(readers)}}}"
             else:
                 value = "{0}" if name == "_row" else _literal(constants.get(name))
@@ -144,10 +152,10 @@ def _literal(value: str | None) -> str:
 
 
 def locate(
-    data: Path, table: Mapping[str, Any], source: Mapping[str, Any], numbers: Sequence[int]
+    path: Path, table: Mapping[str, Any], source: Mapping[str, Any], numbers: Sequence[int]
 ) -> dict[int, tuple[int, dict[str, str]]]:
     """The line and the key of some rows, for a message."""
-    rows = SourceRows(data, source, table["options"])
+    rows = SourceRows(path, source, table["options"])
     key = {name: rows.position(name, True) or 0 for name in table["key"]}
     return {
         number: (line, {name: "".join(cells[i : i + 1]) for name, i in key.items()})

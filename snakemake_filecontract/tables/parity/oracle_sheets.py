@@ -18,8 +18,8 @@ _BUILT_IN_DATE_FORMATS = {*range(14, 23), 45, 47}
 
 def workbook_rows(
     path: Path, options: Mapping[str, Any], is_version_1: bool
-) -> Iterator[tuple[str, list[Row]]]:
-    """Each visible sheet, by its name."""
+) -> Iterator[tuple[str, list[Row], set[int]]]:
+    """Each visible sheet's name, its rows, and the numbers of those that are hidden."""
     with zipfile.ZipFile(path) as archive:
 
         def part(name: str) -> ElementTree.Element:
@@ -45,7 +45,7 @@ def workbook_rows(
             if sheet.get("state", "visible") == "visible":
                 (link,) = (value for key, value in sheet.items() if key.endswith("}id"))
                 with archive.open(str(PurePosixPath("/xl", targets[link]))[1:]) as file:
-                    yield sheet.get("name", ""), reader.rows(file)
+                    yield sheet.get("name", ""), *reader.rows(file)
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,14 @@ class _Sheets:
     is_version_1: bool
     """Then escapes and errors were text, merged cells blank, and numbers had all their digits."""
 
-    def rows(self, file: IO[bytes]) -> list[Row]:
+    def rows(self, file: IO[bytes]) -> tuple[list[Row], set[int]]:
         rows: dict[int, list[str]] = {}
-        number = 0
+        number, hidden = 0, set()
         for _, node in ElementTree.iterparse(file):
             if node.tag.endswith("}row"):
                 number = int(node.get("r", number + 1))
+                if node.get("hidden") in ("1", "true") or not float(node.get("ht", "15")):
+                    hidden.add(number)
                 cells = rows[number] = []
                 for cell in node:
                     cells += [""] * (_column(cell.get("r", "")) - 1 - len(cells))
@@ -70,7 +72,7 @@ class _Sheets:
                 node.clear()
             elif node.tag.endswith("}mergeCell") and not self.is_version_1:
                 _spread(rows, number, node.get("ref", ""))
-        return list(rows.items())
+        return list(rows.items()), hidden
 
     def _cell(self, cell: ElementTree.Element) -> str:
         kind, value = cell.get("t", "n"), cell.findtext("{*}v", "")

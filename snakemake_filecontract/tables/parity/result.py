@@ -10,6 +10,7 @@ from typing import Any
 
 from snakemake_filecontract import __version__, stored
 from snakemake_filecontract.findings import Finding, Refusal, quote
+from snakemake_filecontract.snapshot import bag
 from snakemake_filecontract.snapshot.reader import Reference
 from snakemake_filecontract.tables.parity import implementations
 from snakemake_filecontract.tables.parity.gates import Gates, run_gates
@@ -85,7 +86,7 @@ def _compare(
 def _outside_scratch(findings: list[Finding], built: Snapshot, final: Path) -> Iterator[Finding]:
     """Scratch is gone when these are read, so they name the exports themselves."""
     sources = (s for table in built.catalog.canonical.values() for s in table["sources"])
-    origins = {str(built.file(source["name"])): source["origin"] for source in sources}
+    origins = {str(built.path / bag.PAYLOAD / s["name"]): s["origin"] for s in sources}
     for finding in findings:
         is_in_scratch = Path(finding.path).resolve().is_relative_to(built.path.resolve())
         path = origins.get(finding.path, str(final)) if is_in_scratch else finding.path

@@ -1,7 +1,7 @@
 """One projection of one snapshot: the oracle's rows, and each implementation against them."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ from snakemake_filecontract.reading.fault import Fault
 from snakemake_filecontract.reading.settings_file import nearest
 from snakemake_filecontract.reading.streams import sha256
 from snakemake_filecontract.snapshot import bag
+from snakemake_filecontract.tables.catalog import has_sources
 from snakemake_filecontract.tables.options import ROW
 from snakemake_filecontract.tables.parity import implementations, oracle
-from snakemake_filecontract.tables.parity.comparison import Difference, differences
+from snakemake_filecontract.tables.parity.comparison import Mismatch, differences
 from snakemake_filecontract.tables.parity.options import Implementation
 from snakemake_filecontract.tables.snapshot import Snapshot
 
@@ -23,9 +24,9 @@ MOST_DIFFERENCES = 10
 
 class Trial:
     def __init__(self, snapshot: Snapshot, name: str, scratch: Path) -> None:
-        known = snapshot.catalog.projections
+        known = snapshot.catalog.comparable
         if name not in known:
-            expected = f"one of its projections: {listed(list(known)) or 'it has none'}"
+            expected = f"one of its projections or tables: {listed(list(known))}"
             place, remedy = str(snapshot.path), nearest(name, known)
             raise Refusal(Finding("BAD_OPTION", place, expected, quote(name), remedy))
         self.projection = {"name": name, **known[name]}
@@ -33,6 +34,7 @@ class Trial:
         self._snapshot, self._scratch = snapshot, scratch
         self._data = (snapshot.path / bag.PAYLOAD).absolute()
         self._table = snapshot.catalog.canonical[known[name]["table"]]
+        self._paths = dict(_source_paths(self._data, self._table))
         self._expected, self._expected_digest = scratch / "oracle.jsonl", ""
         types = self._table["columns"] | {ROW: {"type": "integer"}}
         self._columns = [
@@ -44,7 +46,7 @@ class Trial:
         started = time.perf_counter()
         try:
             with self._expected.open("w", encoding="utf-8", newline="") as file:
-                rows = oracle.write_rows(self._data, self._table, self.projection["aliases"], file)
+                rows = oracle.write_rows(self._paths, self._table, self.projection["aliases"], file)
         except ValueError as error:
             expected = "sources that the oracle reads as the canonical table's writer did"
             remedy = "Check that cell. If it is valid, one of the two has a fault."
@@ -90,15 +92,19 @@ class Trial:
             "canonical": str(snapshot.tables[self.projection["table"]].absolute()),
             "columns": self._columns,
             "options": self._table["options"],
-            "sources": [s | {"path": str(self._data / s["name"])} for s in self._table["sources"]],
+            "sources": [
+                s | {"path": str(self._paths[s["name"]].absolute())} for s in self._table["sources"]
+            ],
         }
 
-    def _explain(self, program: Implementation, found: Sequence[Difference]) -> Iterator[Any]:
+    def _explain(self, program: Implementation, found: Sequence[Mismatch]) -> Iterator[Any]:
         sources = {source["name"]: source for source in self._table["sources"]}
         remedy = "If every implementation differs here, the canonical table is wrong."
         for name, group in groupby(found, lambda difference: difference.source):
             unlike = list(group)
-            places = oracle.locate(self._data, self._table, sources[name], [d.row for d in unlike])
+            places = oracle.locate(
+                self._paths[name], self._table, sources[name], [d.row for d in unlike]
+            )
             for difference in unlike:
                 line, key = places.get(difference.row, (None, {}))
                 named = ", ".join(f"{column} {quote(cell)}" for column, cell in key.items())
@@ -106,7 +112,11 @@ class Trial:
                 self.findings.append(
                     Finding(
                         "PARITY_MISMATCH",
-                        str(self._snapshot.file(name)),
+                        str(
+                            self._snapshot.file(name)
+                            if has_sources(self._table)
+                            else self._paths[name]
+                        ),
                         f"from the oracle, for {row}: {difference.oracle}",
                         f"from {program.name}: {difference.implementation}",
                         remedy,
@@ -115,3 +125,20 @@ class Trial:
                     )
                 )
                 yield vars(difference) | {"line": line, "key": key}
+
+
+def _source_paths(data: Path, table: Mapping[str, Any]) -> Iterator[tuple[str, Path]]:
+    """An export that the snapshot does not hold is read where it was, if it has the same bytes."""
+    for source in table["sources"]:
+        original = Path(source["origin"])
+        if has_sources(table):
+            yield source["name"], data / source["name"]
+        elif original.is_file() and sha256(original) == source["sha256"]:
+            yield source["name"], original
+        else:
+            expected = f"the export that was published without its file, {source['sha256']}"
+            found = "other bytes" if original.exists() else "nothing"
+            remedy = (
+                "Only those who have the exports can repeat parity, from the workflow's folder."
+            )
+            raise Refusal(Finding("FILE_MISSING", str(original), expected, found, remedy))

@@ -13,7 +13,7 @@ rule canonical:
 
 
 rule parity:
-    """Compare the implementations on each projection, each time that this is asked for."""
+    """Compare the implementations with the oracle, each time that this is asked for."""
     input:
         receipt=MODULE.artifact("publish"),
     output:
