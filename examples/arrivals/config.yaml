@@ -6,3 +6,4 @@ filecontract:
     version: "1.0"
     per_sample: ["results/{sample}.count"]
     shared: [results/summary.tsv]
+    columns: [site]

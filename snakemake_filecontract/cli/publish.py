@@ -12,6 +12,7 @@ from snakemake_filecontract.findings import Refusal, counted
 if TYPE_CHECKING:
     from snakemake_filecontract.release.config import Config
 
+_YAML = ".yaml", ".yml", ".json"
 _OPTIONS = "version", "root", "license", "authors"
 
 
@@ -60,10 +61,14 @@ def _config(arguments: argparse.Namespace) -> "Config":
     paths = arguments.paths
     given = {n: value for n in _OPTIONS if (value := getattr(arguments, n)) is not None}
     if arguments.run_id is None:
-        if given or paths[1:]:
-            raise UsageError("give one configuration, or --run-id and the files to publish")
-        return Config.read(paths[0])
-    if not paths[1:] and paths[0].suffix in (".yaml", ".yml", ".json"):
+        try:
+            if not given and not paths[1:]:
+                return Config.read(paths[0])
+        except Refusal:
+            if paths[0].suffix in _YAML or paths[0].is_fifo():
+                raise
+        raise UsageError("give one configuration, or --run-id and the files to publish")
+    if not paths[1:] and paths[0].suffix in _YAML:
         # Whoever meant to override its run id would publish the configuration itself.
         with suppress(Refusal):
             if Config.read(paths[0]).release:

@@ -1,5 +1,6 @@
 """Withdrawals that are written where they have no effect."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -34,7 +35,8 @@ def find(
 
 
 def _is_withdrawal(key: object) -> bool:
-    return str(key).casefold().startswith("withdraw")
+    """Not `withdrawal`, which may well name an arm of a study."""
+    return bool(re.fullmatch(r"withdraw(n|als)?([_-]samples)?", str(key), re.IGNORECASE))
 
 
 def _names_in(top: yaml.Node | None) -> Iterator[yaml.ScalarNode]:

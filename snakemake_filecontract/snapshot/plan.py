@@ -32,7 +32,7 @@ from snakemake_filecontract.snapshot.membership import (
     rows_by_path,
     with_folders,
 )
-from snakemake_filecontract.snapshot.release import Release
+from snakemake_filecontract.snapshot.release import ALL, Release
 from snakemake_filecontract.snapshot.samples import Samples
 from snakemake_filecontract.snapshot.sheets import Sheets
 from snakemake_filecontract.snapshot.withdrawal_list import WithdrawalList
@@ -147,6 +147,7 @@ def plan(
     sources = [source.path for row in accepted for source in row.files]
     findings += _check(lineage, rules | collected.rules(), sources)
     findings += extras.warnings
+    findings += _absent_keys(release, config)
     if refuses([*of_jobs, *findings]):
         raise Refusal(*of_jobs, *findings)
     # Only now: it would repeat what has been said of a stale result.
@@ -189,6 +190,14 @@ def _of_samples(
     lineage.changed_rows.extend(changed_rows.by_row(changes))
     yield from changed_rows.findings(changes, samples.policy)
     yield from changed_rows.of_named_rules(collected, samples.policy, bindings)
+
+
+def _absent_keys(release: Release, config: Mapping[str, Any]) -> Iterator[Finding]:
+    keys = () if release.config_keys == ALL else release.config_keys
+    if absent := [key for key in keys if key not in config]:
+        expected, found = "top-level keys of the configuration", f"no {listed(absent)}"
+        about = "publish.config_keys", expected, found, "Correct the name, or remove it."
+        yield Finding("CONFIG_INVALID", *about, severity="warning")
 
 
 def _members(path: str, findings: list[Finding]) -> Iterator[str]:

@@ -10,10 +10,11 @@ from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, Lineag
 
 _MOST_LINES = 200
 _SHOWN = 12
+_AS_WRITTEN = "Parameters and commands are as the workflow has them, before values were filled in."
 _VERIFY = f"""\
-This shows that no file was changed, lost or added, and that the list of jobs fits the files:
+With the Python package `snakemake-storage-plugin-filecontract`, this shows that no file was
+changed, lost or added, and that the list of jobs fits the files:
 
-    pip install snakemake-storage-plugin-filecontract
     filecontract verify FOLDER_OR_ZIP --digest DIGEST
 
 Take the digest from the authors, as from their paper. Its first 12 characters will do. A digest
@@ -32,8 +33,7 @@ _OTHER_FILES = f"""\
 
 def to_bytes(description: Description, names: Iterable[str]) -> bytes:
     lineage = description.lineage or Lineage()
-    how = "" if lineage.is_filled_in else " Parameters and commands are given as the workflow\n"
-    how += how and "has them, before the values in braces were filled in."
+    how = "" if lineage.is_filled_in else "\n" + _AS_WRITTEN
     parts = [
         "# Published results",
         _block(_heading(description)),
@@ -58,7 +58,7 @@ def _block(texts: Iterable[str], most: int | None = _MOST_LINES) -> str:
     lines = [line for text in texts for line in text.split("\n")]
     if most and len(lines) > most:
         lines[most:] = [f"and {len(lines) - most:,} more lines: see {bag.DESCRIPTION}"]
-    return "\n".join(f"    {printable(line.expandtabs())}".rstrip() for line in lines)
+    return "\n".join(f"    {printable(line)}".rstrip() for line in lines)
 
 
 def _heading(description: Description) -> Iterator[str]:

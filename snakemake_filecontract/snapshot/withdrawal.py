@@ -4,10 +4,12 @@ import hashlib
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from snakemake_filecontract.discovery.locating import ACCESSION
 from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding, listed, quote
+from snakemake_filecontract.snapshot import withdrawn_rows
 from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageState
 from snakemake_filecontract.snapshot.membership import expected_paths, sample_of, with_folders
 from snakemake_filecontract.snapshot.release import Release
@@ -145,7 +147,10 @@ def findings(
     for sample in sorted(users.keys() & left_out.keys()):
         yield _used(sample, users[sample], release)
     if release.withdraw:
-        yield from _from_sheets(users, release, samples)
+        yield from (of_sheets := list(_from_sheets(users, release, samples)))
+        if not of_sheets and release.withdraw.isdisjoint(users):
+            yield from withdrawn_rows.findings(lineage.files, release.withdraw, samples)
+        yield from _among_references(release, traces)
         unknown = set(users.get(_UNKNOWN, ()))
         shared = {n for names in lineage.within(release.shared).values() for n in names}
         yield from _unproven(sorted(unknown & shared), is_error=True)
@@ -184,6 +189,15 @@ def _from_sheets(
     if names := users.get(_EARLIER_SHEET):
         found = f"{listed(names, _SHOWN)}, of an earlier state of the sheet"
         yield Finding("WITHDRAWN_SAMPLE_USED", names[0], expected, found, "Rebuild it with -f.")
+
+
+def _among_references(release: Release, traces: Traces) -> Iterator[Finding]:
+    """The provenance names each of their files, with its digest."""
+    paths = (path for top in map(Path, release.references) for path in (top, *top.rglob("*")))
+    for path in sorted(str(path) for path in paths if path.is_file()):
+        for sample in sorted(release.withdraw.intersection(traces.of_path(path))):
+            about = "no reference that is a withdrawn sample's", f"a file of {quote(sample)}"
+            yield Finding("WITHDRAWN_SAMPLE_USED", path, *about, "Narrow `references`.")
 
 
 def _unproven(names: Sequence[str], is_error: bool = False) -> Iterator[Finding]:

@@ -91,6 +91,7 @@ def test_columns_are_chosen_by_name(lab):
     snapshot = fc.open_snapshot("publish", "r1")
     assert snapshot.accepted.records[0].columns == {"sample": "s1", "condition": "treated"}
     assert "Did you mean `born`" in lab.refusal(columns=["bron"])["COLUMN_MISSING"].remedy
+    assert lab.warnings("r2", config_keys=["typo"])["CONFIG_INVALID"].found == "no typo"
 
 
 @pytest.mark.parametrize(

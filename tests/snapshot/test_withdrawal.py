@@ -66,6 +66,7 @@ def test_no_cell_of_a_withdrawn_sample_is_published(lab):
     assert [cell for cell in (b"1977-11-23", b"control", b"raw/s2") if cell in published] == []
     assert "Withdrawn: s2 (no consent)" in lab.project.cli("verify", "publish/r1").stdout
     assert lab.refusal(shared=["s.csv"], **WITHDRAW)["WITHDRAWN_SAMPLE_USED"].path == "s.csv"
+    assert lab.refusal(references=["raw"], **WITHDRAW)["WITHDRAWN_SAMPLE_USED"].path == "raw/s2"
 
 
 def test_a_withdrawn_sample_whose_files_are_gone_leaves_no_cell_either(lab):
@@ -119,6 +120,13 @@ def test_a_result_of_a_sheet_with_the_withdrawn_row_is_refused_until_that_is_del
     assert lab.publish(**WITHDRAW).is_new
 
 
+def test_a_row_that_no_lineage_shows_is_found_in_the_result(lab):
+    lab.make({"out/all": "s1\ttreated\ns22\tcontrol\ns2\t1977-11-23\n"})
+    assert lab.refusal(**WITHDRAW)["WITHDRAWN_SAMPLE_USED"].place == "out/all:3"
+    lab.make({"out/all": "s1\ttreated\ns22\tcontrol\ns2 was withdrawn\n"})
+    assert lab.publish(**WITHDRAW).is_new
+
+
 def test_a_result_of_an_earlier_sheet_is_refused_though_it_is_not_stale(lab):
     lab.publish()
     lab.make({"out/all": "rows"}, [DeclaredInput("s.csv", Role.ANCIENT)])
@@ -147,7 +155,10 @@ RELEASE = (
 def test_a_withdrawal_beside_the_modules_section_is_refused(lab, stray):
     lab.write("c.yaml", f"{RELEASE}{stray}\n")
     assert "WITHDRAWN_SAMPLE_USED c.yaml:6" in lab.project.cli("publish", "c.yaml", code=1).stderr
-    lab.write("c.yaml", f"{RELEASE}    withdraw: {{s2: asked}}\n{stray}\nwithdrawals: [other]")
+    lab.write(
+        "c.yaml",
+        f"{RELEASE}    withdraw: {{s2: asked}}\n{stray}\nwithdrawals: [other]\nwithdrawal: [s1]",
+    )
     lab.project.cli("publish", "c.yaml")
 
 

@@ -10,4 +10,5 @@ filecontract:
       - results/sorted/{sample}.bam.bai
       - results/trimmed/{sample}/{unit}.fastp.json
     shared: [results/counts/genes.tsv, results/qc/multiqc_report.html]
+    columns: [condition]
     references: [data/genome.fa, data/genes.gtf]
