@@ -134,7 +134,7 @@ class _Subprocess:
         observed = _thread.observed
         if observed and not _is_in_container(observed.job):
             given = options.get("env") or os.environ
-            options["env"] = library.observed_environment(given, observed.log)
+            options["env"] = library.observed_environment(given, observed.log, observed.job.input)
         return subprocess.Popen(*arguments, **options)
 
 
@@ -194,7 +194,7 @@ def _observing_block(observed: _Observed) -> Iterator[None]:
             namespace["config"] = tracked(config, str(observed.log))
         if is_alone and library.is_preloaded():
             logs.append(observed.log, [(logs.STARTED, "", "", "")])
-            stack.enter_context(library.observing_this_process(observed.log))
+            stack.enter_context(library.observing_this_process(observed.log, observed.job.input))
         elif library.library():
             logs.append(observed.log, [_unknown("Its run block ran inside Snakemake's process.")])
         yield

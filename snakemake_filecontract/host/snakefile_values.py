@@ -132,7 +132,8 @@ class Used:
         if isinstance(value, types.FunctionType) and value.__code__.co_filename in self._snakefiles:
             return True
         if isinstance(value, type):
-            return value.__module__ not in sys.modules
+            # Early releases of Snakemake 9 run a Snakefile under the name of their own module.
+            return value.__module__ not in sys.modules or value.__module__ == "snakemake.workflow"
         return hasattr(value, "__wrapped__") and self._is_of_a_snakefile(value.__wrapped__)
 
     def _add_package(self, top: str) -> None:

@@ -7,12 +7,15 @@ import platform
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 LOG_VARIABLE = "FILECONTRACT_LOG"
+_INPUTS_VARIABLE = "FILECONTRACT_INPUT_FOLDERS"
+_MOST_INPUTS = 16
 _BUILT = Path(__file__).with_name("preload") / f"libfilecontract-{platform.machine()}.so"
 _ANY_ORDER = "verify_asan_link_order=0"
 
@@ -49,8 +52,18 @@ def preloading(environment: Mapping[str, str]) -> dict[str, str]:
     return variables
 
 
-def observed_environment(environment: Mapping[str, str], log: Path) -> dict[str, str]:
-    return {**environment, **preloading(environment), LOG_VARIABLE: str(log)}
+def observed_environment(
+    environment: Mapping[str, str], log: Path, inputs: Iterable[str] = ()
+) -> dict[str, str]:
+    ours = {LOG_VARIABLE: str(log), _INPUTS_VARIABLE: _folders_among(inputs)}
+    return {**environment, **preloading(environment), **ours}
+
+
+def _folders_among(inputs: Iterable[str]) -> str:
+    """The library spares itself the reads in these. Any that are left out cost only time."""
+    folders = filter(os.path.isdir, islice(inputs, _MOST_INPUTS))
+    names = dict.fromkeys(name(f) for f in folders for name in (os.path.abspath, os.path.realpath))
+    return "".join(f"{name}/:" for name in names if ":" not in name)
 
 
 def is_preloaded() -> bool:
@@ -61,10 +74,10 @@ def is_preloaded() -> bool:
 
 
 @contextmanager
-def observing_this_process(log: Path) -> Iterator[None]:
+def observing_this_process(log: Path, inputs: Iterable[str]) -> Iterator[None]:
     switch = ctypes.CDLL(None).filecontract_observe
-    switch(os.fsencode(log))
+    switch(os.fsencode(log), os.fsencode(_folders_among(inputs)))
     try:
         yield
     finally:
-        switch(None)
+        switch(None, None)

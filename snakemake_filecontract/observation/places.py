@@ -72,8 +72,7 @@ class Places:
         folder, _, name = path.rpartition("/")
         if _HOUSEKEEPING.fullmatch(name):
             return Place.NOWHERE
-        place = self.of_folder(folder)
-        return (_by_path(path) or place) if place is Place.ELSEWHERE else place
+        return _within(self.of_folder(folder), path)
 
     def of_folder(self, path: str) -> Place:
         if (place := self._folders.get(path)) is None:
@@ -97,20 +96,24 @@ class Places:
             return Place.SOFTWARE
         if _HOUSEKEEPING.fullmatch(name):
             return Place.NOWHERE
-        return (_by_path(path) or outer) if outer is Place.ELSEWHERE else outer
+        return _within(outer, path)
 
 
-def _by_path(path: str) -> Place | None:
-    folder, _, name = path.rpartition("/")
-    is_setting = (folder == _home() and name.startswith(".")) or path in _folders_for_settings()
-    if is_setting or _OF_THE_SYSTEM.match(path):
+def _within(outer: Place, path: str) -> Place:
+    if outer is not Place.SOFTWARE and path.startswith(_dot_files()):
+        # The working folder may be the home folder, or lie among its dot files.
+        is_at_the_top = f"{path.rpartition('/')[0]}/." in _dot_files()
+        return Place.NOWHERE if is_at_the_top else outer
+    if outer is not Place.ELSEWHERE:
+        return outer
+    if path in _folders_for_settings() or _OF_THE_SYSTEM.match(path):
         return Place.NOWHERE
-    return Place.SOFTWARE if _SYSTEM_SOFTWARE.match(path) else None
+    return Place.SOFTWARE if _SYSTEM_SOFTWARE.match(path) else outer
 
 
 @cache
-def _home() -> str:
-    return str(Path.home().resolve()).rstrip("/")
+def _dot_files() -> tuple[str, ...]:
+    return tuple(os.path.join(home, ".") for home in (Path.home(), Path.home().resolve()))
 
 
 @cache

@@ -72,7 +72,10 @@ class _Reading:
         }
         self._named = {spelling.absolute(os.path.expanduser(p)) for p in declared.params}
         self._run = did.by_kind[log.EXECUTED] | did.by_kind[log.STARTED]
-        self._places = _places(declared.workdir, frozenset(installations(self._run)))
+        self._on_path = {f for path in did.by_kind[log.SEARCH_PATH] for f in _folders_in(path)}
+        # A script in some `bin` that is called by its path is the user's own.
+        installed = (p for p in self._run if p in did.by_kind[log.STARTED] or self._is_on_path(p))
+        self._places = _places(declared.workdir, frozenset(installations(installed)))
         paths = Counter(path for _, path in did.called.values())
         self._search_path = paths.most_common(1)[0][0] if paths else None
         self._reads: dict[str, Opened] = {}
@@ -129,35 +132,35 @@ class _Reading:
         path = self._final(used)
         if path in self._declared:
             return
-        is_asked = used in self._did.by_kind[log.READ] and used not in self._run
-        target = self._final(use.target or (used if is_asked else _real(path, use.signature)))
+        has_target = used in self._did.by_kind[log.READ]
+        target = self._final(use.target or (used if has_target else _real(path, use.signature)))
         place = self._places.of_file(path)
-        if target != path and place is not Place.SOFTWARE:
-            # Another route to the same file, unless the link is one that the user can turn.
-            if target in self._declared and not (place.matters and os.path.islink(path)):
+        if target != path and place is not Place.SOFTWARE and self._is_a_detour(path, target):
+            path, place = target, self._places.of_file(target)
+            if path in self._declared:
                 return
-            there = self._places.of_file(target)
-            is_alias = there is Place.PROJECT and place is not there and not os.path.islink(path)
-            if is_alias or (place is Place.NOWHERE and there.matters):
-                path, place = target, there
-        if used in self._run and (place is not Place.PROJECT) and self._is_installed(used, place):
+        is_run = used in self._run
+        if is_run and place is not Place.PROJECT and (not place.matters or self._is_on_path(used)):
             self._add_program(path, used, use.signature)
         elif place.matters or (path in self._named and self._places.may_be_data(path)):
-            is_code = used in self._run or sources.is_code(path)
+            is_code = is_run or sources.is_code(path)
             opened = Opened(path, use.signature, target if target != path else None, is_code)
             self._reads.setdefault(path, opened)
         elif place is Place.SOFTWARE or used in self._did.by_kind[log.LOADED]:
             self._packages.update(packages_of(path))
 
-    def _is_installed(self, program: str, place: Place) -> bool:
-        on_path = (path.split(":") for path in self._did.by_kind[log.SEARCH_PATH])
-        folders = {os.path.normpath(folder) for folders in on_path for folder in folders}
-        return not place.matters or not folders.isdisjoint(self._folders_of(program))
+    def _is_a_detour(self, path: str, target: str) -> bool:
+        """Only another route to the file, and no link that the user would point elsewhere."""
+        place = self._places.of_file(path)
+        if place is Place.NOWHERE:
+            return path.startswith((self._workdir, "/proc/"))
+        leads_home = place is Place.ELSEWHERE and self._is_in_project(target)
+        return (leads_home or target in self._declared) and not os.path.islink(path)
 
-    def _folders_of(self, program: str) -> set[str]:
+    def _is_on_path(self, program: str) -> bool:
         """A program is logged as it was called, and again as the file that it led to."""
         same = (path for path, signature in self._run.items() if signature == self._run[program])
-        return set(map(os.path.dirname, same))
+        return any(os.path.dirname(path) in self._on_path for path in same)
 
     def _add_program(self, path: str, used: str, signature: str) -> None:
         executed = self._did.by_kind[log.EXECUTED]
@@ -214,7 +217,7 @@ class _Reading:
             return found
         opened = map(self._final, (*self._did.used, *self._did.made, *self._did.updated))
         reached = {*known, *self._reads, *opened, *self._on_the_way}
-        folders = set(map(os.path.dirname, reached))
+        folders = {path.rpartition("/")[0] for path in reached}
         return found - reached - {above for path in folders for above in with_parents(path)}
 
     def _final_paths(self) -> set[str]:
@@ -250,6 +253,11 @@ class _Reading:
 
 def _in_order(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(paths))
+
+
+@lru_cache(maxsize=256)
+def _folders_in(search_path: str) -> list[str]:
+    return list(map(os.path.normpath, search_path.split(":")))
 
 
 @lru_cache(maxsize=4096)

@@ -14,7 +14,7 @@ _IMPORT = re.compile(rb"(?:^|[:;])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t
 
 def is_code(path: str) -> bool:
     """By its name, or if that has no ending, by a first line that names an interpreter."""
-    if "." in os.path.basename(path):
+    if "." in path.rpartition("/")[2]:
         return path.endswith(_SCRIPTS) or has_name_of_code(path)
     with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as stream:
         return stream.read(2) == b"#!"

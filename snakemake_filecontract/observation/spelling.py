@@ -51,6 +51,8 @@ class Spelling:
         return "/.filecontract-" in path
 
     def final(self, path: str) -> str:
+        if not self._shadows and not self.is_staged(path):
+            return path
         path = self.outside_shadow(path)
         if self.is_staged(path) and (stage := _STAGE.match(path)) and stage[0] in self._stages:
             return self._stages[stage[0]] + path[stage.end() :]

@@ -16,7 +16,8 @@ class Bench(Project):
         self.log = self.path.with_name("log")
         reader.start_log(self.log)
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
-        environment = library.observed_environment(self.env, self.log)
+        inputs = [str(self.path / name) for name in declared.get("inputs", ())]
+        environment = library.observed_environment(self.env, self.log, inputs)
         done = subprocess.run(
             ["bash", "-ec", command], cwd=self.path, env=environment, capture_output=True, text=True
         )

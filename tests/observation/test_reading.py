@@ -69,6 +69,13 @@ def test_what_is_declared_temporary_or_housekeeping_is_left_out(bench):
     assert seen.reads + seen.written + seen.probed + seen.missing + seen.beside == ()
 
 
+def test_a_declared_folder_hides_neither_its_neighbours_nor_a_write_to_it(bench):
+    for name in ("in/a", "in.txt", "b"):
+        bench.write(name)
+    seen = bench.observe("cat in/a in.txt in/../b; echo >> in/a", inputs=("in",))
+    assert (bench.names(seen.reads), bench.names(seen.written)) == ({"in.txt", "b"}, {"in/a"})
+
+
 def test_looks_listings_and_changes_are_told_apart(bench):
     for name in ("plates/1.csv", "flag", "old", "lock"):
         bench.write(name)
@@ -115,6 +122,13 @@ def test_a_program_on_the_path_is_software_and_one_of_the_project_is_code(bench)
     seen = bench.observe("PATH=$PWD/bin:$(realpath ../tools):$PATH; clean; sort /dev/null")
     assert [(bench.names([r]), r.is_code) for r in seen.reads] == [({"bin/clean"}, True)]
     assert {"caller", "sort"} <= {program.name for program in seen.programs}
+
+
+def test_scripts_beside_the_project_are_code_and_dot_files_are_nothing(bench):
+    bench.write("../source/bin/clean", "#!/bin/sh\n. ../source/lib/tools.sh").chmod(0o755)
+    bench.write("../source/lib/tools.sh", "cat ~/.profile ~/.bashrc 2> /dev/null || true")
+    reads = bench.observe("../source/bin/clean").reads
+    assert bench.names(reads) == {"../source/bin/clean", "../source/lib/tools.sh"}
 
 
 def test_variables_that_a_program_asks_for_are_named(bench):

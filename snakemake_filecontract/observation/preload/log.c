@@ -11,6 +11,8 @@
 
 static enum { UNDECIDED, QUIET, OBSERVING } state;
 static char log_file[4096];
+/* Declared folders, each ended by a slash and a colon. Their reads would only be thrown away. */
+static char input_folders[2048];
 static bool ran_out_of_space;
 /* What this process has logged. A collision only repeats a record. */
 static uint64_t logged[2048];
@@ -39,18 +41,26 @@ const char *value_in(char *const environment[], const char *name) {
     return NULL;
 }
 
-static void use_log(const char *path) {
+static void use_log(const char *path, const char *folders) {
     bool is_usable = path && *path == '/' && strlen(path) < sizeof log_file;
     if (is_usable) strcpy(log_file, path);
+    strcpy(input_folders, folders && strlen(folders) < sizeof input_folders ? folders : "");
     STORE(state, is_usable ? OBSERVING : QUIET);
 }
 
 bool is_observing(void) {
-    if (LOAD(state) == UNDECIDED && environ) use_log(value_in(environ, LOG_VARIABLE));
+    if (LOAD(state) == UNDECIDED && environ)
+        use_log(value_in(environ, LOG_VARIABLE), value_in(environ, INPUTS_VARIABLE));
     return LOAD(state) == OBSERVING;
 }
 
 const char *log_path(void) { return log_file; }
+
+bool lies_in_an_input(const char *path) {
+    for (const char *folder = input_folders, *end; (end = strchr(folder, ':')); folder = end + 1)
+        if (strncmp(path, folder, (size_t)(end - folder)) == 0) return !strstr(path, "/../");
+    return false;
+}
 
 __attribute__((constructor)) static void start(void) {
     int error = errno;
@@ -61,9 +71,9 @@ __attribute__((constructor)) static void start(void) {
 }
 
 /* For a process of which only a part is the job. NULL ends that part. */
-EXPORT void filecontract_observe(const char *path) {
+EXPORT void filecontract_observe(const char *path, const char *folders) {
     for (size_t slot = 0; slot < COUNT(logged); slot++) STORE(logged[slot], 0);
-    use_log(path);
+    use_log(path, folders);
 }
 
 uint64_t hash_of(uint64_t seed, const char *text) {

@@ -111,7 +111,8 @@ void note_look(int folder, const char *path, bool is_found) {
     if (swap(&last_look, hash) != hash) swap(&looks_in_a_row, 0);
     __atomic_add_fetch(&looks_in_a_row, 1, __ATOMIC_RELAXED);
     enum kind kind = is_found ? FOUND : MISSING;
-    if (!make_absolute(folder, path, absolute) || !is_new(hash_of(kind, absolute))) return;
+    if (!make_absolute(folder, path, absolute) || lies_in_an_input(absolute)) return;
+    if (!is_new(hash_of(kind, absolute))) return;
     /* Python only looks at a module whose bytecode is cached, so that look is its read. */
     size_t length = strlen(path);
     bool is_source = is_found && length > 3 && strcmp(path + length - 3, ".py") == 0 &&
@@ -141,12 +142,13 @@ void note_open(int folder, const char *path, int flags, bool is_created, int des
     if (!path || (flags & O_TMPFILE) == O_TMPFILE) return;
     if (starts_with_any(path, KERNEL, COUNT(KERNEL)) && !strstr(path, "/cwd/")) return;
     if (!make_absolute(folder, path, absolute) || note_as_python(absolute)) return;
+    int access = flags & O_ACCMODE;
+    if (access == O_RDONLY && !is_created && lies_in_an_input(absolute)) return;
     if (CALL(fstat, descriptor, &status, 0, 0) < 0) return;
     if (S_ISDIR(status.st_mode) || flags & O_PATH) {
         note_look(folder, path, true);
         return;
     }
-    int access = flags & O_ACCMODE;
     if (S_ISFIFO(status.st_mode) && access != O_WRONLY) record_once(PIPE, absolute, "");
     if (!S_ISREG(status.st_mode)) return;
     bool is_made = is_created || flags & O_TRUNC;

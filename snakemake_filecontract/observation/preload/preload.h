@@ -20,6 +20,7 @@
 #define EXPORT __attribute__((visibility("default")))
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define LOG_VARIABLE "FILECONTRACT_LOG"
+#define INPUTS_VARIABLE "FILECONTRACT_INPUT_FOLDERS"
 
 /* Less than PATH_MAX, since a signal handler's stack is small. */
 enum { LONGEST_PATH = 1024 };
@@ -97,6 +98,7 @@ static inline bool starts_with(const char *text, const char *start) {
 /* log.c */
 bool is_observing(void);
 const char *log_path(void);
+bool lies_in_an_input(const char *path);
 const char *value_in(char *const environment[], const char *name);
 uint64_t hash_of(uint64_t seed, const char *text);
 bool is_new(uint64_t hash);

@@ -28,7 +28,8 @@ static const char *own_path(void) {
 static int note_library(struct dl_phdr_info *loaded, size_t size, void *unused) {
     (void)size, (void)unused;
     const char *path = loaded->dlpi_name;
-    if (strchr(path, '/') && path != library && is_new(hash_of(LOADED, path)))
+    bool is_part_of_libc = strstr(path, "/ld-linux") || strstr(path, "/libdl.so");
+    if (strchr(path, '/') && path != library && !is_part_of_libc && is_new(hash_of(LOADED, path)))
         note_path(LOADED, AT_FDCWD, path);
     return 0;
 }
