@@ -16,7 +16,7 @@ _NOTHING = {"na", "n/a", "nan", "none", "null", "-"}
 
 
 @dataclass(frozen=True)
-class Place:
+class SourcePlace:
     path: str
     """As the workflow spells it; a URL or an accession as the registry does."""
     is_remote: bool = False
@@ -26,7 +26,7 @@ class Place:
     """Another file that the same text means from the working folder."""
 
 
-def locate(texts: Iterable[str], folder: Path, bound: Collection[str]) -> Mapping[str, Place]:
+def locate(texts: Iterable[str], folder: Path, bound: Collection[str]) -> Mapping[str, SourcePlace]:
     """Paths are read from the registry's folder, or else from the working folder.
 
     `bound` are paths that count as present though they are gone. A text that stands for an
@@ -36,15 +36,15 @@ def locate(texts: Iterable[str], folder: Path, bound: Collection[str]) -> Mappin
     for text in dict.fromkeys(filter(None, texts)):
         local = unquote(urlsplit(text).path) if text.startswith("file:///") else text
         if _URL.fullmatch(local):
-            places[text] = Place(text, is_remote=True)
+            places[text] = SourcePlace(text, is_remote=True)
             continue
         paths = list(dict.fromkeys(_from(base, local) for base in (folder, Path())))
         if found := [p for p in paths if os.path.lexists(p)] or [p for p in paths if p in bound]:
             places[text] = _place([[path] for path in found])
         elif ACCESSION.fullmatch(text):
-            places[text] = Place(text, is_remote=True)
+            places[text] = SourcePlace(text, is_remote=True)
         elif text.casefold() not in _NOTHING:
-            places[text] = Place(paths[0])
+            places[text] = SourcePlace(paths[0])
             if globs.is_glob(local) and "\0" not in local:
                 unresolved[text] = paths
     patterns = {path for paths in unresolved.values() for path in paths}
@@ -57,11 +57,11 @@ def locate(texts: Iterable[str], folder: Path, bound: Collection[str]) -> Mappin
     return places
 
 
-def _place(matches: list[list[str]]) -> Place:
+def _place(matches: list[list[str]]) -> SourcePlace:
     """From what the text matches under each base that has anything."""
     (path, *others), last = matches[0], matches[-1][0]
     is_same = last == path or os.path.realpath(last) == os.path.realpath(path)
-    return Place(path, others=tuple(others), rival=None if is_same else last)
+    return SourcePlace(path, others=tuple(others), rival=None if is_same else last)
 
 
 def _from(base: Path, text: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from snakemake_filecontract.discovery import globs
 from snakemake_filecontract.discovery.admission import clashes, groups
 from snakemake_filecontract.discovery.bindings import Binding
-from snakemake_filecontract.discovery.locating import Place
+from snakemake_filecontract.discovery.locating import SourcePlace
 from snakemake_filecontract.discovery.registry import Registry, Row
 from snakemake_filecontract.findings import counted, listed, quote
 from snakemake_filecontract.lineage.listing import Listing
@@ -58,7 +58,7 @@ def _check_first_column(registry: Registry, row: Row) -> None:
         registry.reject(row, "FILE_MISSING", column, expected, found, "Add it.")
 
 
-def _is_unambiguous(registry: Registry, row: Row, column: str, place: Place) -> bool:
+def _is_unambiguous(registry: Registry, row: Row, column: str, place: SourcePlace) -> bool:
     if place.others:
         matches = [place.path, *place.others]
         found = f"{len(matches):,}: {listed(matches, _SHOWN)}"
@@ -108,7 +108,7 @@ def _reject_absent(registry: Registry, row: Row, column: str, path: str) -> None
 
 
 def check_duplicates(registry: Registry, present: Mapping[str, Listing]) -> None:
-    def identity(source: tuple[Row, str, Place]) -> Hashable:
+    def identity(source: tuple[Row, str, SourcePlace]) -> Hashable:
         path = source[2].path
         status = present[path].status if path in present else None
         return (status.st_dev, status.st_ino or path) if status else path

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from snakemake_filecontract.discovery.layout import RegistryLayout, expected_columns
-from snakemake_filecontract.discovery.locating import ACCESSION, Place, locate
+from snakemake_filecontract.discovery.locating import ACCESSION, SourcePlace, locate
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.sheet import SampleSheet
 from snakemake_filecontract.findings import Finding
@@ -18,7 +18,7 @@ class Row:
     sample: str
     unit: str
     columns: dict[str, str]
-    places: Mapping[str, Place | None]
+    places: Mapping[str, SourcePlace | None]
     """By column or pattern: a file, then its mates. None where the row names nothing."""
     findings: list[Finding]
     """Why it is rejected, the first reason first."""
@@ -27,7 +27,7 @@ class Row:
     checksums: dict[str, str] = field(default_factory=dict)
     groups: list[dict[str, str]] = field(default_factory=list)
 
-    def sources(self) -> Iterator[tuple[str, Place]]:
+    def sources(self) -> Iterator[tuple[str, SourcePlace]]:
         return ((column, place) for column, place in self.places.items() if place)
 
 
@@ -80,8 +80,8 @@ class Registry:
 
 
 def _places_of(
-    cells: Mapping[str, str], layout: RegistryLayout, places: Mapping[str, Place]
-) -> Mapping[str, Place | None]:
+    cells: Mapping[str, str], layout: RegistryLayout, places: Mapping[str, SourcePlace]
+) -> Mapping[str, SourcePlace | None]:
     mate_alone = None
     for choice in layout.choices:
         found = {spec: places.get(layout.text_of(spec, cells)) for spec in choice}
@@ -91,6 +91,6 @@ def _places_of(
     if mate_alone:
         return mate_alone
     if layout.accession and ACCESSION.fullmatch(cells[layout.accession]):
-        return {layout.accession: Place(cells[layout.accession], is_remote=True)}
+        return {layout.accession: SourcePlace(cells[layout.accession], is_remote=True)}
     wanted = layout.choices[0] if layout.choices else filter(None, [layout.accession])
     return dict.fromkeys(wanted)

@@ -17,7 +17,7 @@ _UNKNOWN = "[computed]"
 
 
 @dataclass
-class _Statement:
+class _RuleStatement:
     """A `rule`, or a `use rule` that may override the params of others."""
 
     place: tuple[str | None, int]
@@ -26,7 +26,7 @@ class _Statement:
     command: ast.expr | None
 
 
-_statements: dict[int, list[_Statement]] = {}
+_statements: dict[int, list[_RuleStatement]] = {}
 
 
 @functools.cache
@@ -55,7 +55,9 @@ def rule_text(rule: Any) -> dict[str, Any]:
     return {"params": params, "expressions": expressions, "command": command}
 
 
-def _overrides(statements: list[_Statement], first: str | None, last: str) -> Iterator[_Statement]:
+def _overrides(
+    statements: list[_RuleStatement], first: str | None, last: str
+) -> Iterator[_RuleStatement]:
     """Each `use rule` that may lie between a rule's first name and its last."""
     names = {first or last}
     for statement in statements:
@@ -84,8 +86,8 @@ def _source(nodes: list[ast.expr]) -> str:
     return ast.unparse(nodes[0])
 
 
-def _statements_of(workflow: Any) -> list[_Statement]:
-    found: list[_Statement] = []
+def _statements_of(workflow: Any) -> list[_RuleStatement]:
+    found: list[_RuleStatement] = []
     for snakefile in workflow.included:
         # It may have been edited or removed since. That must not fail a job.
         with suppress(Exception):
@@ -94,7 +96,7 @@ def _statements_of(workflow: Any) -> list[_Statement]:
     return found
 
 
-def _statements_in(tree: ast.AST) -> Iterator[_Statement]:
+def _statements_in(tree: ast.AST) -> Iterator[_RuleStatement]:
     """Snakemake translates a rule into a function, and each directive into a decorator."""
     for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
         calls = {
@@ -105,7 +107,7 @@ def _statements_in(tree: ast.AST) -> Iterator[_Statement]:
         if head := calls.get("workflow.rule") or calls.get("workflow.userule"):
             keywords = {str(k.arg): ast.literal_eval(k.value) for k in head.keywords}
             params, command = calls.get("workflow.params"), calls.get("workflow.shellcmd")
-            yield _Statement(
+            yield _RuleStatement(
                 (keywords.get("snakefile"), function.decorator_list[0].lineno),
                 keywords,
                 _arguments(params) if params else {},

@@ -10,6 +10,7 @@ import yaml
 
 from snakemake_filecontract.findings import Finding, quote
 
+_WORD = re.compile(r"[^\s,;:]+")
 _EXPECTED = "each withdrawal under the one `withdraw` of `filecontract.publish`"
 
 
@@ -31,7 +32,9 @@ def find(
         with suppress(OSError, yaml.YAMLError, RecursionError):
             for node in _names_in(yaml.compose(Path(file).read_bytes(), yaml.CSafeLoader)):
                 places[node.value] = str(file), node.start_mark.line + 1
-    return {name: _finding(name, *place) for name, place in places.items() if name not in in_effect}
+    # By words, since `P1, P2` is one text to YAML, as is `P3:reason` without its space.
+    named = {word: place for text, place in places.items() for word in _WORD.findall(text)}
+    return {name: _finding(name, *place) for name, place in named.items() if name not in in_effect}
 
 
 def _is_withdrawal(key: object) -> bool:

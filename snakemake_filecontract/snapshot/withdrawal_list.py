@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Decision:
+class WithdrawalDecision:
     """The last that was made about a sample."""
 
     is_withdrawn: bool
@@ -26,29 +26,31 @@ class Decision:
 @dataclass(frozen=True)
 class WithdrawalList:
     path: Path
-    decisions: dict[str, Decision]
+    decisions: dict[str, WithdrawalDecision]
 
     @classmethod
     def read(cls, root: Path, snapshots: Iterable[Description]) -> Self:
         """The snapshots stand in where the file lacks a sample: it may be lost, or be younger."""
         decisions = {
-            sample: Decision(True, snapshot.exclusions.get(sample, ""), snapshot.run_id)
+            sample: WithdrawalDecision(True, snapshot.exclusions.get(sample, ""), snapshot.run_id)
             for snapshot in snapshots
             for sample in snapshot.withdrawn
         }
         if (path := root / NAME).is_file():
             data = stored.read(path, "list of withdrawals", FORMAT_VERSION)
             try:
-                decisions |= {name: Decision(**one) for name, one in data["samples"].items()}
+                decisions |= {
+                    name: WithdrawalDecision(**one) for name, one in data["samples"].items()
+                }
             except (KeyError, TypeError, AttributeError) as error:
                 raise stored.malformed(path, "list of withdrawals", error) from error
         return cls(path, decisions)
 
     @property
-    def withdrawn(self) -> dict[str, Decision]:
+    def withdrawn(self) -> dict[str, WithdrawalDecision]:
         return {sample: one for sample, one in self.decisions.items() if one.is_withdrawn}
 
-    def not_repeated(self, release: Release) -> dict[str, Decision]:
+    def not_repeated(self, release: Release) -> dict[str, WithdrawalDecision]:
         """The withdrawals that hold for a release, though it does not name them."""
         named = release.withdraw.union(release.reinstate)
         return {sample: one for sample, one in self.withdrawn.items() if sample not in named}
@@ -66,9 +68,9 @@ class WithdrawalList:
     def add(self, release: Release) -> None:
         withdrawn, decisions = self.withdrawn, dict(self.decisions)
         for sample in release.withdraw - withdrawn.keys():
-            decisions[sample] = Decision(True, release.exclude[sample], release.run_id)
+            decisions[sample] = WithdrawalDecision(True, release.exclude[sample], release.run_id)
         for sample in release.reinstate.keys() & withdrawn.keys():
-            decisions[sample] = Decision(False, release.reinstate[sample], release.run_id)
+            decisions[sample] = WithdrawalDecision(False, release.reinstate[sample], release.run_id)
         if decisions:
             samples = {sample: vars(decisions[sample]) for sample in sorted(decisions)}
             stored.write(self.path, {"format_version": FORMAT_VERSION, "samples": samples})

@@ -13,8 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import snakemake_filecontract as fc
+from snakemake_filecontract.lineage.record import Content, Input, Role
 from snakemake_filecontract.release import direct, steps
 from snakemake_filecontract.release.config import Config
+from snakemake_filecontract.snapshot import collecting
 from snakemake_filecontract.snapshot.workflow import Workflow
 
 COLUMNS, KEYS = ("born", "name", "status"), ("linkage", "site")
@@ -181,3 +183,16 @@ def test_a_cell_that_a_rule_takes_from_the_registry_reaches_its_job_and_no_snaps
     (job,) = lab.lineage().jobs.values()
     assert (job.params, job.expressions) == ({"unit": "years"}, {"born": "born"})
     assert lab.published_bytes().count(b"19610309") == 1
+
+
+def test_an_undeclared_read_is_named_only_in_the_project_and_may_be_of_the_sheet(lab, monkeypatch):
+    files = [lab.write("make.sh", "cat"), lab.write("../private", "x").resolve(), Path("s.csv")]
+    digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+    names = "make.sh", str(files[1]), "s.csv"
+    reads = [Input(n, Role.FILE, Content(d, 1)) for n, d in zip(names, digests, strict=True)]
+    monkeypatch.setattr(collecting, "_observed", lambda record: (reads, ["bwa 0.7"]))
+    lab.publish(shared=[])
+    for job in lab.lineage().jobs.values():
+        assert [(r.path, r.sha256) for r in job.reads] == [("make.sh", digests[0]), ("s.csv", None)]
+    assert "call: bwa 0.7" in lab.project.read("publish/r1/README.md")
+    assert list(lab.refusal(shared=[], withdraw={"s2": "asked"})) == ["WITHDRAWN_SAMPLE_USED"]

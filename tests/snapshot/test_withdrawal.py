@@ -151,7 +151,10 @@ RELEASE = (
 )
 
 
-@pytest.mark.parametrize("stray", ["withdraw: {s2: asked}", "withdrawn: [s2]", "a: {Withdraw: s2}"])
+@pytest.mark.parametrize(
+    "stray",
+    ["withdraw: {s2: asked}", "withdrawn: [s2]", "a: {Withdraw: s2}", "withdraw: s9, s2:asked"],
+)
 def test_a_withdrawal_beside_the_modules_section_is_refused(lab, stray):
     lab.write("c.yaml", f"{RELEASE}{stray}\n")
     assert "WITHDRAWN_SAMPLE_USED c.yaml:6" in lab.project.cli("publish", "c.yaml", code=1).stderr

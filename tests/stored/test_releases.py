@@ -8,6 +8,7 @@ import pytest
 import snakemake_filecontract as fc
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.release.config import Config
+from snakemake_filecontract.snapshot.withdrawal_list import WithdrawalDecision, WithdrawalList
 
 MANIFEST, BINDINGS = "artifacts/discovery/manifest.json", Path("artifacts/discovery/bindings.json")
 
@@ -17,12 +18,41 @@ def unpack(here, version):
         archive.extractall(here.path, filter="data")
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_it_verifies_and_publishing_it_again_does_nothing(here, version):
     unpack(here, version)
     before = fc.open_snapshot("publish", "r1")
     again = fc.publish(Config.read(Path("config.yaml")))
     assert (again.is_new, again.snapshot.digest) == (False, before.digest)
+    assert ("RUN_ID_TAKEN" in [warning.code for warning in again.warnings]) == (version < 3)
+
+
+@pytest.mark.parametrize("terms", [{"license": "MIT"}, {"columns": "sample"}, {"config_keys": "a"}])
+def test_other_terms_are_refused_for_an_earlier_format_too(here, terms):
+    unpack(here, 2)
+    data = Config.read(Path("config.yaml")).data
+    with pytest.raises(fc.Refusal, match="RUN_ID_TAKEN"):
+        fc.publish({**data, "publish": data["publish"] | terms})
+
+
+def test_what_version_3_has_added_reads_back(here):
+    unpack(here, 3)
+    description = fc.open_snapshot("publish", "r1").description
+    lineage = description.lineage
+    job = lineage.jobs[lineage.files["out/a"].job]
+    assert (job.params, job.expressions) == ({"least": 1}, {"site": "site_of"})
+    assert ([read.path for read in job.reads], lineage.programs_of(job)) == (
+        ["make.sh"],
+        ["sh 1.0"],
+    )
+    assert description.terms == {
+        "license": "CC0-1.0",
+        "authors": [{"name": "A lab"}],
+        "config_keys": [],
+    }
+    assert [warning.code for warning in description.warnings] == ["EXCLUDED_SAMPLE_USED"]
+    decisions = WithdrawalList.read(Path("publish"), ()).decisions
+    assert decisions == {"c": WithdrawalDecision(True, "no consent", "r1")}
 
 
 def test_what_version_2_has_added_reads_back(here):
