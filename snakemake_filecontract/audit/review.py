@@ -12,7 +12,7 @@ from snakemake_filecontract.findings import Finding
 
 
 @dataclass(frozen=True)
-class Observation:
+class Sighting:
     step: str
     subject: str
     expected: str
@@ -28,7 +28,7 @@ class Observation:
 @dataclass(frozen=True)
 class Verdict:
     claim: Claim
-    observations: tuple[Observation, ...]
+    observations: tuple[Sighting, ...]
 
     @property
     def result(self) -> str:
@@ -81,7 +81,7 @@ def review(claim: Claim, evidence: Path) -> Verdict:
         observed, command = check.observe(seen), seen.text("command")
         folder = f"evidence/{seen.name}"
         observations.append(
-            Observation(check.step, check.subject, check.expected, observed, command, folder)
+            Sighting(check.step, check.subject, check.expected, observed, command, folder)
         )
     return Verdict(claim, tuple(observations))
 

@@ -34,11 +34,11 @@ class _Observed:
     log: Path
 
 
-class _Thread(threading.local):
+class _JobThread(threading.local):
     observed: _Observed | None = None
 
 
-_thread = _Thread()
+_thread = _JobThread()
 
 
 def attach(workflow: Any) -> None:

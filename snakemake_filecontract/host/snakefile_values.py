@@ -49,12 +49,12 @@ def workdir_of(workflow: Any) -> str:
     return str(vars(workflow).setdefault("filecontract_workdir", os.getcwd()))
 
 
-def used_by(rule: Any) -> "Used":
-    known: dict[str, Used] = vars(rule)
-    return known.get("filecontract_used") or known.setdefault("filecontract_used", Used(rule))
+def used_by(rule: Any) -> "BlockNames":
+    known: dict[str, BlockNames] = vars(rule)
+    return known.get("filecontract_used") or known.setdefault("filecontract_used", BlockNames(rule))
 
 
-class Used:
+class BlockNames:
     """What a `run` block names, and the functions that it names in turn, taken or not."""
 
     def __init__(self, rule: Any) -> None:

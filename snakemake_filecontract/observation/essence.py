@@ -43,14 +43,14 @@ for (e in parse(file("stdin"), keep.source = FALSE)) {
 _NEEDED = ("PATH", "LD_LIBRARY_PATH", "TMPDIR")
 
 
-class _Statement(NamedTuple):
+class _Parsed(NamedTuple):
     function: str | None
     """The name, if it defines a function and does nothing else."""
     digest: str
     names: frozenset[str] = frozenset()
 
 
-_parsed: dict[tuple[bytes, str | None], list[_Statement] | None] = {}
+_parsed: dict[tuple[bytes, str | None], list[_Parsed] | None] = {}
 
 
 def language_of(path: str, first_bytes: bytes) -> str | None:
@@ -86,24 +86,24 @@ def only_adds_functions(before: Mapping[str, str], after: Mapping[str, str]) -> 
     return before.items() < after.items()
 
 
-def _statements(text: bytes, language: str | None) -> list[_Statement] | None:
+def _statements(text: bytes, language: str | None) -> list[_Parsed] | None:
     if language not in _PARSERS or len(text) > _LONGEST_TEXT or b"\0" in text:
         return None
     key = hashlib.sha256(text).digest(), language
     if key not in _parsed:
         directives = _DIRECTIVES[language].findall(text) if language in _DIRECTIVES else []
         try:
-            _parsed[key] = [_Statement(None, digest(directives)), *_PARSERS[language](text)]
+            _parsed[key] = [_Parsed(None, digest(directives)), *_PARSERS[language](text)]
         except (OSError, SyntaxError, ValueError, RecursionError, subprocess.SubprocessError):
             _parsed[key] = None
     return _parsed[key]
 
 
-def _python(text: bytes) -> list[_Statement]:
+def _python(text: bytes) -> list[_Parsed]:
     with warnings.catch_warnings(action="ignore"):
         body = ast.parse(text).body
     return [
-        _Statement(
+        _Parsed(
             _python_function(node),
             digest(ast.dump(node)),
             frozenset(part.id for part in ast.walk(node) if isinstance(part, ast.Name)),
@@ -120,7 +120,7 @@ def _python_function(node: ast.stmt) -> str | None:
     return None if has_calls or node.name.startswith("__") else node.name
 
 
-def _bash(text: bytes) -> list[_Statement]:
+def _bash(text: bytes) -> list[_Parsed]:
     if b"LINENO" in text:
         raise ValueError("its layout is part of its meaning")
     # Outside a function, it prints an empty line for each comment.
@@ -136,24 +136,24 @@ def _bash(text: bytes) -> list[_Statement]:
     return statements + _bash_lines(printed[start:])
 
 
-def _bash_lines(text: str) -> list[_Statement]:
+def _bash_lines(text: str) -> list[_Parsed]:
     return [_bash_statement(None, line) for line in text.splitlines(keepends=True)]
 
 
-def _bash_statement(function: str | None, text: str) -> _Statement:
-    return _Statement(function, digest(text), frozenset(re.findall(r"[\w.:-]+", text)))
+def _bash_statement(function: str | None, text: str) -> _Parsed:
+    return _Parsed(function, digest(text), frozenset(re.findall(r"[\w.:-]+", text)))
 
 
-def _r(text: bytes) -> list[_Statement]:
+def _r(text: bytes) -> list[_Parsed]:
     program = " ".join(_R_STATEMENTS.split())
     printed = _output_of(["Rscript", "--vanilla", "--default-packages=NULL", "-e", program], text)
     return [
-        _Statement(None if name == "-" else name, digest(serialised), frozenset(names))
+        _Parsed(None if name == "-" else name, digest(serialised), frozenset(names))
         for name, serialised, *names in map(str.split, printed.splitlines())
     ]
 
 
-def _notebook(text: bytes) -> list[_Statement]:
+def _notebook(text: bytes) -> list[_Parsed]:
     try:
         notebook = json.loads(text)
         kernel = notebook["metadata"].get("kernelspec", {}).get("name")
@@ -168,7 +168,7 @@ def _notebook(text: bytes) -> list[_Statement]:
     # A cell with IPython's own syntax, or of another kernel, counts as it is written.
     parser = "python" if language == "python" else None
     meanings = [(essence(code, parser) or code, tags) for code, tags in cells if code.strip()]
-    return [_Statement(None, digest((kernel, language, meanings)))]
+    return [_Parsed(None, digest((kernel, language, meanings)))]
 
 
 def _output_of(command: list[str], text: bytes) -> str:
@@ -184,7 +184,7 @@ def _output_of(command: list[str], text: bytes) -> str:
     return done.stdout.decode("latin-1")
 
 
-_PARSERS: dict[str | None, Callable[[bytes], list[_Statement]]] = {
+_PARSERS: dict[str | None, Callable[[bytes], list[_Parsed]]] = {
     "python": _python,
     "bash": _bash,
     "r": _r,

@@ -18,9 +18,11 @@ EXECUTED = "X"  # detail: the bare name that it was called by
 SEARCH_PATH = "H"  # subject: the value of PATH for the programs that follow
 LOADED = "D"
 PACKAGE = "K"  # subject: an entry of site-packages
-READ = "R"  # detail, here and in the next two: where the path led, if elsewhere
+READ = "R"  # detail, here and in the next four: where the path led, if elsewhere
 MADE = "W"
 UPDATED = "U"  # opened for writing, with its bytes left in it
+MADE_TO_APPEND = "Y"
+APPENDED = "O"
 MADE_FOLDER = "F"
 REMOVED = "Z"
 MOVED = "V"  # detail: the new path
@@ -37,7 +39,7 @@ ACCEPTED = "A"
 PIPE = "Q"
 NO_SPACE = "N"
 UNSEEN = "?"  # subject: a program, or nothing; detail: the obstacle
-REACHING = (READ, UPDATED, REMOVED, MOVED, FOUND, MISSING, LISTED, EXECUTED)
+REACHING = (READ, UPDATED, APPENDED, REMOVED, MOVED, FOUND, MISSING, LISTED, EXECUTED)
 
 # The host's kinds.
 HEADER = "#"

@@ -29,7 +29,7 @@ _PLUGIN = os.path.dirname(os.path.dirname(__file__))
 SHARED_TMP = ("/tmp", "/var/tmp", "/dev/shm")
 
 
-class Place(Enum):
+class Realm(Enum):
     PROJECT = "in the working folder"
     ELSEWHERE = "among data elsewhere"
     SOFTWARE = "in a software folder"
@@ -37,7 +37,7 @@ class Place(Enum):
 
     @property
     def matters(self) -> bool:
-        return self in (Place.PROJECT, Place.ELSEWHERE)
+        return self in (Realm.PROJECT, Realm.ELSEWHERE)
 
 
 def with_parents(path: str) -> Iterator[str]:
@@ -65,16 +65,16 @@ class Places:
         """`software` are further folders to count as such, unless they lie in the project."""
         self._workdir = workdir
         self._software = {*software, sys.prefix, sys.base_prefix, _PLUGIN}
-        self._folders = dict.fromkeys(("", *with_parents(workdir)), Place.ELSEWHERE)
-        self._folders[workdir] = Place.PROJECT
+        self._folders = dict.fromkeys(("", *with_parents(workdir)), Realm.ELSEWHERE)
+        self._folders[workdir] = Realm.PROJECT
 
-    def of_file(self, path: str) -> Place:
+    def of_file(self, path: str) -> Realm:
         folder, _, name = path.rpartition("/")
         if _HOUSEKEEPING.fullmatch(name):
-            return Place.NOWHERE
+            return Realm.NOWHERE
         return _within(self.of_folder(folder), path)
 
-    def of_folder(self, path: str) -> Place:
+    def of_folder(self, path: str) -> Realm:
         if (place := self._folders.get(path)) is None:
             place = self._folders[path] = self._examine(path)
         return place
@@ -86,29 +86,29 @@ class Places:
         is_software = any(map(_INSTALLED.fullmatch, names)) or path.endswith((".jar", ".so"))
         return not (is_kept_by_a_tool or is_software or path.startswith(_OF_THE_KERNEL))
 
-    def _examine(self, path: str) -> Place:
+    def _examine(self, path: str) -> Realm:
         parent, _, name = path.rpartition("/")
         outer = self.of_folder(parent)
-        if outer is Place.SOFTWARE:
+        if outer is Realm.SOFTWARE:
             return outer
-        is_named = path in self._software and (outer is not Place.PROJECT or path == _PLUGIN)
+        is_named = path in self._software and (outer is not Realm.PROJECT or path == _PLUGIN)
         if is_named or _INSTALLED.fullmatch(name) or _is_environment(path):
-            return Place.SOFTWARE
+            return Realm.SOFTWARE
         if _HOUSEKEEPING.fullmatch(name):
-            return Place.NOWHERE
+            return Realm.NOWHERE
         return _within(outer, path)
 
 
-def _within(outer: Place, path: str) -> Place:
-    if outer is not Place.SOFTWARE and path.startswith(_dot_files()):
+def _within(outer: Realm, path: str) -> Realm:
+    if outer is not Realm.SOFTWARE and path.startswith(_dot_files()):
         # The working folder may be the home folder, or lie among its dot files.
         is_at_the_top = f"{path.rpartition('/')[0]}/." in _dot_files()
-        return Place.NOWHERE if is_at_the_top else outer
-    if outer is not Place.ELSEWHERE:
+        return Realm.NOWHERE if is_at_the_top else outer
+    if outer is not Realm.ELSEWHERE:
         return outer
     if path in _folders_for_settings() or _OF_THE_SYSTEM.match(path):
-        return Place.NOWHERE
-    return Place.SOFTWARE if _SYSTEM_SOFTWARE.match(path) else outer
+        return Realm.NOWHERE
+    return Realm.SOFTWARE if _SYSTEM_SOFTWARE.match(path) else outer
 
 
 @cache

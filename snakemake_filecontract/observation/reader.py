@@ -15,8 +15,8 @@ from snakemake_filecontract.observation.log import records_in
 from snakemake_filecontract.observation.log import start_log as start_log
 from snakemake_filecontract.observation.places import (
     SHARED_TMP,
-    Place,
     Places,
+    Realm,
     installations,
     with_parents,
 )
@@ -92,10 +92,12 @@ class _Reading:
         listed = self._undeclared(seen[log.LISTED])
         searched = set(filter(self._is_folder_that_matters, self._undeclared(seen[log.SEARCHED])))
         missing = set(filter(self._is_in_project, self._undeclared(seen[log.MISSING])))
-        written = changed - {path for path in changed if self._is_temporary(path)}
+        kept = (path for path in changed if not self._is_temporary(path))
+        written = {path for path in kept if self._places.of_file(path).matters}
         return Observation(
             reads=tuple(sorted(self._reads.values())),
-            written=_in_order(path for path in written if self._places.of_file(path).matters),
+            written=_in_order(written),
+            appended=_in_order(written.intersection(map(self._final, self._did.only_appended))),
             listed=_in_order(filter(self._is_folder_that_matters, listed)),
             searched=_in_order(searched),
             missing=_in_order({*missing, *self._modules_not_found(searched)}),
@@ -135,26 +137,26 @@ class _Reading:
         has_target = used in self._did.by_kind[log.READ]
         target = self._final(use.target or (used if has_target else _real(path, use.signature)))
         place = self._places.of_file(path)
-        if target != path and place is not Place.SOFTWARE and self._is_a_detour(path, target):
+        if target != path and place is not Realm.SOFTWARE and self._is_a_detour(path, target):
             path, place = target, self._places.of_file(target)
             if path in self._declared:
                 return
         is_run = used in self._run
-        if is_run and place is not Place.PROJECT and (not place.matters or self._is_on_path(used)):
+        if is_run and place is not Realm.PROJECT and (not place.matters or self._is_on_path(used)):
             self._add_program(path, used, use.signature)
         elif place.matters or (path in self._named and self._places.may_be_data(path)):
             is_code = is_run or sources.is_code(path)
             opened = Opened(path, use.signature, target if target != path else None, is_code)
             self._reads.setdefault(path, opened)
-        elif place is Place.SOFTWARE or used in self._did.by_kind[log.LOADED]:
+        elif place is Realm.SOFTWARE or used in self._did.by_kind[log.LOADED]:
             self._packages.update(packages_of(path))
 
     def _is_a_detour(self, path: str, target: str) -> bool:
         """Only another route to the file, and no link that the user would point elsewhere."""
         place = self._places.of_file(path)
-        if place is Place.NOWHERE:
+        if place is Realm.NOWHERE:
             return path.startswith((self._workdir, "/proc/"))
-        leads_home = place is Place.ELSEWHERE and self._is_in_project(target)
+        leads_home = place is Realm.ELSEWHERE and self._is_in_project(target)
         return (leads_home or target in self._declared) and not os.path.islink(path)
 
     def _is_on_path(self, program: str) -> bool:
@@ -176,7 +178,7 @@ class _Reading:
         return {path for path in finals if path not in self._declared}
 
     def _is_in_project(self, path: str) -> bool:
-        return path.startswith(self._workdir) and self._places.of_file(path) is Place.PROJECT
+        return path.startswith(self._workdir) and self._places.of_file(path) is Realm.PROJECT
 
     def _is_folder_that_matters(self, path: str) -> bool:
         return path not in SHARED_TMP and self._places.of_folder(path).matters
@@ -205,7 +207,7 @@ class _Reading:
         return not self._is_in_project(path) and any(top in self._did.own for top in tops)
 
     def _modules_not_found(self, searched: set[str]) -> Iterator[str]:
-        folders = [f for f in searched if self._places.of_folder(f) is Place.PROJECT]
+        folders = [f for f in searched if self._places.of_folder(f) is Realm.PROJECT]
         scripts = (path for path in (*self._reads, *self._script) if path.endswith(".py"))
         for name in {name for s in scripts for name in sources.imports(s)} if folders else ():
             candidates = (f"{folder}/{name}{end}" for folder in folders for end in (".py", ""))
@@ -241,7 +243,10 @@ class _Reading:
 
     def _beside(self, changed: set[str], listed: set[str]) -> set[str]:
         folders = set(map(os.path.dirname, self._outputs))
-        files = changed | self._undeclared(self._did.by_kind[log.MISSING])
+        # Programs look for their settings in the working folder, wherever their output goes.
+        missing = self._undeclared(self._did.by_kind[log.MISSING])
+        settings = f"{self._workdir}/.", f"{self._workdir}/$"
+        files = changed | {path for path in missing if not path.startswith(settings)}
         near = (path for path in files if os.path.dirname(path) in folders)
         return {path for path in near if self._places.of_file(path).matters} | (listed & folders)
 

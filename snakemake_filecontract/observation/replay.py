@@ -42,8 +42,15 @@ class Replay:
         self.has_started = False
         """Whether it was observed in a process that it did not start."""
         self._search_path = ""
+        self._moved_to: set[str] = set()
         for record in records:
             self._take(*record)
+
+    @property
+    def only_appended(self) -> set[str]:
+        appended = {*self.by_kind[log.APPENDED], *self.by_kind[log.MADE_TO_APPEND]}
+        others = (log.MADE, log.UPDATED, log.REMOVED, log.MOVED)
+        return appended.difference(self._moved_to, *(self.by_kind[kind] for kind in others))
 
     def _take(self, kind: str, signature: str, subject: str, detail: str) -> None:
         if len(kind) != 1:
@@ -65,9 +72,9 @@ class Replay:
             self._use(path, Use(signature, detail if kind == log.READ else ""))
             if kind == log.EXECUTED and detail:
                 self.called.setdefault(path, (detail, self._search_path))
-        elif kind in (log.MADE, log.MADE_FOLDER):
+        elif kind in (log.MADE, log.MADE_TO_APPEND, log.MADE_FOLDER):
             self._make(path, Use(signature, detail))
-        elif kind == log.UPDATED and (detail or path) not in self.own:
+        elif kind in (log.UPDATED, log.APPENDED) and (detail or path) not in self.own:
             self.updated.setdefault(path, Use(signature, detail))
         elif kind == log.REMOVED and path not in self.own:
             self.deleted.add(path)
@@ -94,6 +101,7 @@ class Replay:
             self.own.add(use.target)
 
     def _move(self, old: str, new: str, signature: str) -> None:
+        self._moved_to.add(new)
         if old not in self.own:
             self.deleted.add(old)
         if old in self.own or old in self.used:

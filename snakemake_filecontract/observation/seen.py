@@ -39,6 +39,8 @@ class Observation:
     """Without what it made itself, its declared inputs and the rule's own script."""
     written: tuple[str, ...] = ()
     """Undeclared files that it changed, deleted, or made and left."""
+    appended: tuple[str, ...] = ()
+    """Those of `written` that it only added to, as to a shared log."""
     listed: tuple[str, ...] = ()
     searched: tuple[str, ...] = ()
     """Folders outside software that Python listed only to find modules."""

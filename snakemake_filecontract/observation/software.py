@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from importlib import metadata
 
 from snakemake_filecontract.observation.places import with_parents
 from snakemake_filecontract.observation.seen import Package
@@ -32,6 +33,20 @@ def packages_of(path: str) -> tuple[Package, ...]:
     if library := _LIBRARY.match(os.path.basename(path)):
         return (Package("library", library[1], _library_version(path), path),)
     return (Package("file", path, "", path),)
+
+
+def version_now(package: Package) -> str | None:
+    """Of what is installed in its place today. None if that is gone, or states none."""
+    if package.language == "library":
+        exists = os.path.exists(package.witness)
+        return (exists and _library_version.__wrapped__(package.witness)) or None
+    if package.language == "r":
+        return _field(package.witness, "Version") or None
+    if package.language == "python" and package.version:
+        site = os.path.dirname(os.path.dirname(package.witness))
+        found = metadata.distributions(name=package.name, path=[site])
+        return next((distribution.version for distribution in found), None)
+    return None
 
 
 def _version_of_folder(folder: str) -> int:
@@ -82,9 +97,9 @@ def _distributions(site: str, _version: int) -> dict[str, set[str]]:
     with suppress(OSError):
         for name in os.listdir(site):
             if name.endswith((".dist-info", ".egg-info")):
-                metadata = "METADATA" if name.endswith(".dist-info") else "PKG-INFO"
+                file = "METADATA" if name.endswith(".dist-info") else "PKG-INFO"
                 for module in _modules_of(f"{site}/{name}"):
-                    owners[module].add(f"{site}/{name}/{metadata}")
+                    owners[module].add(f"{site}/{name}/{file}")
     return owners
 
 

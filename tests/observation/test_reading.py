@@ -9,6 +9,7 @@ import pytest
 
 from snakemake_filecontract.observation import reader
 from snakemake_filecontract.observation.seen import Expected, signature_of
+from snakemake_filecontract.observation.software import version_now
 
 HELLO = '#include <stdio.h>\nint main(void) { return puts("x") < 0; }'
 
@@ -46,6 +47,25 @@ def test_a_file_is_as_it_was_when_first_opened(bench):
     before = signature_of(path.stat())
     seen = bench.observe("cat a; echo 2 >> a; cat a")
     assert (seen.reads[0].signature, bench.names(seen.written)) == (before, {"a"})
+
+
+def test_a_file_that_is_only_added_to_is_told_from_one_that_is_written(bench):
+    bench.write("old")
+    seen = bench.observe("echo >> old; echo | tee -a new; echo > both; echo >> both")
+    assert bench.names(seen.appended) == bench.names(seen.written) - {"both"} == {"old", "new"}
+
+
+def test_an_upgraded_package_has_another_version(bench):
+    site = "env/lib/site-packages"
+    bench.write(f"{site}/tool.py")
+    bench.write(f"{site}/my_tool-1.dist-info/RECORD", "tool.py,,")
+    info = bench.write(f"{site}/my_tool-1.dist-info/METADATA", "Name: my-tool\nVersion: 1")
+    seen = bench.observe(f"PYTHONPATH={site} python -c 'import tool'")
+    (package,) = (package for package in seen.packages if package.name == "my-tool")
+    assert (package.version, package.witness, seen.reads) == ("1", str(info), ())
+    shutil.rmtree(info.parent)
+    bench.write(f"{site}/my_tool-2.dist-info/METADATA", "Name: my-tool\nVersion: 2")
+    assert version_now(package) == "2"
 
 
 def test_a_link_is_named_with_where_it_led(bench):

@@ -36,7 +36,7 @@ WRAP_64(int, creat, (const char *path, mode_t mode), (path, mode),
         note_open(HERE, path, O_WRONLY, true, result))
 
 static int flags_of(const char *mode) {
-    int flags = *mode == 'w' ? O_CREAT | O_TRUNC : *mode == 'a' ? O_CREAT : 0;
+    int flags = *mode == 'w' ? O_CREAT | O_TRUNC : *mode == 'a' ? O_CREAT | O_APPEND : 0;
     return flags | (strchr(mode, '+') ? O_RDWR : flags ? O_WRONLY : O_RDONLY);
 }
 

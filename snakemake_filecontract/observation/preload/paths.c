@@ -152,12 +152,15 @@ void note_open(int folder, const char *path, int flags, bool is_created, int des
     if (S_ISFIFO(status.st_mode) && access != O_WRONLY) record_once(PIPE, absolute, "");
     if (!S_ISREG(status.st_mode)) return;
     bool is_made = is_created || flags & O_TRUNC;
-    uint64_t use = status.st_ino * 8 + (uint64_t)(is_made * 4 + access);
-    if (!is_new(hash_of(use, absolute)) && !is_made) return;
+    uint64_t use = status.st_ino ^ (uint64_t)(flags & (O_ACCMODE | O_APPEND)) << 48;
+    if (!is_made && !is_new(hash_of(use, absolute))) return;
     if (!path_of_descriptor(descriptor, target)) record_once(UNSEEN, "", "path");
     if (strcmp(target, absolute) == 0) *target = '\0';
     if (!is_made && access != O_WRONLY) record(READ, absolute, &status, target);
-    if (is_made || access != O_RDONLY) record(is_made ? MADE : UPDATED, absolute, &status, target);
+    if (flags & O_APPEND && !(flags & O_TRUNC) && access != O_RDONLY)
+        record(is_made ? MADE_TO_APPEND : APPENDED, absolute, &status, target);
+    else if (is_made || access != O_RDONLY)
+        record(is_made ? MADE : UPDATED, absolute, &status, target);
 }
 
 void note_rename(int from_folder, const char *from, int to_folder, const char *to) {
