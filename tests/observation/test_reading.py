@@ -99,7 +99,7 @@ def test_a_declared_folder_hides_neither_its_neighbours_nor_a_write_to_it(bench)
 def test_looks_listings_and_changes_are_told_apart(bench):
     for name in ("plates/1.csv", "flag", "old", "lock"):
         bench.write(name)
-    seen = bench.observe("echo plates/*; [ -e flag ]; [ ! -e no ]; rm old; : > new; : <> lock")
+    seen = bench.observe("echo plates/*; [ ! -e flag/ ]; [ ! -e no ]; rm old; : > new; : <> lock")
     found = [seen.listed, seen.probed, seen.missing, seen.written]
     assert list(map(bench.names, found)) == [{"plates"}, {"flag"}, {"no"}, {"old", "new"}]
 

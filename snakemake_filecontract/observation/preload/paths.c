@@ -110,7 +110,8 @@ void note_look(int folder, const char *path, bool is_found) {
     uint64_t hash = hash_of(0, path);
     if (swap(&last_look, hash) != hash) swap(&looks_in_a_row, 0);
     __atomic_add_fetch(&looks_in_a_row, 1, __ATOMIC_RELAXED);
-    enum kind kind = is_found ? FOUND : MISSING;
+    /* After another error, a file may well be there, and only be of the wrong sort. */
+    enum kind kind = is_found || errno != ENOENT ? FOUND : MISSING;
     if (!make_absolute(folder, path, absolute) || lies_in_an_input(absolute)) return;
     if (!is_new(hash_of(kind, absolute))) return;
     /* Python only looks at a module whose bytecode is cached, so that look is its read. */
