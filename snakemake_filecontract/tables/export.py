@@ -64,7 +64,7 @@ class ExportReader:
             place = self.export.origin, "rows below the header", "none", remedy
             findings.append(Finding("NO_ROWS", *place, self._table.header_line, severity="warning"))
         elif not refuses(findings) and self._may_be_cut():
-            found = "none: if the file was cut short, its last cell is wrong and rows are missing"
+            found = "none, so the file may have been cut short within its last cell"
             remedy = "Compare the last row with the original. If it is whole, add a line end."
             place = self.export.origin, "a line end after the last row", found, remedy
             findings.append(Finding("NO_FINAL_NEWLINE", *place, severity="warning"))

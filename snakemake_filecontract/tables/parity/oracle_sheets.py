@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from fractions import Fraction
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -14,6 +14,8 @@ from snakemake_filecontract.tables.parity.oracle_cells import decimal_point, lis
 from snakemake_filecontract.tables.parity.oracle_rows import Row
 
 _BUILT_IN_DATE_FORMATS = {*range(14, 23), 45, 47}
+_EPOCH_1900 = datetime(1899, 12, 30)
+_ELAPSED = re.compile(r"\[(?:hh?|mm?|ss?)]", re.IGNORECASE)
 
 
 def workbook_rows(
@@ -33,13 +35,14 @@ def workbook_rows(
             "1": "0",
             "9": "%",
             "10": "%",
+            "46": "[h]",
         }
         codes |= {
             f.get("numFmtId", ""): f.get("formatCode", "") for f in styles.iterfind("*/{*}numFmt")
         }
         formats = [codes.get(x.get("numFmtId", ""), "") for x in styles.iterfind("{*}cellXfs/*")]
         is_1904 = any(p.get("date1904") in ("1", "true") for p in book.iterfind("{*}workbookPr"))
-        epoch = datetime(1904, 1, 1) if is_1904 else datetime(1899, 12, 30)
+        epoch = datetime(1904, 1, 1) if is_1904 else _EPOCH_1900
         reader = _Sheets(strings, formats, epoch, options, is_version_1)
         for sheet in book.iterfind("{*}sheets/*"):
             if sheet.get("state", "visible") == "visible":
@@ -80,16 +83,20 @@ class _Sheets:
             return self._unescaped("".join(map(_text, cell.iterfind("{*}is"))))
         if kind == "e" and not self.is_version_1 and value in listed(self.options, "no_value"):
             return ""
-        if not value or kind in ("str", "e", "d"):
+        if value and kind == "d":
+            return _from_iso(value)
+        if not value or kind in ("str", "e"):
             return self._unescaped(value)
         if kind in ("s", "b"):
             return self._unescaped(self.strings[int(value)]) if kind == "s" else str(value == "1")
         code = self.formats[int(cell.get("s", 0))] if self.formats else ""
         style = re.sub(r'"[^"]*"|\[[^]]*]|[\\_*].', "", code)
         number = int(value) if value.lstrip("-").isdigit() else float(value)
-        if re.search("[dmyhs]", style, re.IGNORECASE):
-            moment = self.epoch + timedelta(milliseconds=round(number * 86_400_000))
-            return str(moment.time()) if number < 1 else str(moment).removesuffix(" 00:00:00")
+        # Later sections of a format are for negative numbers, for zero and for text.
+        if _ELAPSED.search(code.partition(";")[0]):
+            return str(timedelta(milliseconds=round(number * 86_400_000)))
+        if re.search("[dmyhs]", style.partition(";")[0], re.IGNORECASE):
+            return self._moment(number)
         exact = Fraction(number if self.is_version_1 else f"{number:.14e}")
         if "%" in style and "percent" in self.options:
             text = spelled(exact * 100, 0) + "%"
@@ -99,12 +106,33 @@ class _Sheets:
             text = repr(number if self.is_version_1 else float(exact))
         return decimal_point(self.options).join(text.split("."))
 
+    def _moment(self, days: float) -> str:
+        span = timedelta(milliseconds=round(days * 86_400_000))
+        if days >= 0 and not span.days:
+            return str((self.epoch + span).time())
+        # The count of days includes a 29 February 1900, which there never was.
+        if self.epoch == _EPOCH_1900 and 0 < days < 60:
+            span += timedelta(days=1)
+        return str(self.epoch + span).removesuffix(" 00:00:00")
+
     def _unescaped(self, text: str) -> str:
         if self.is_version_1 or "_x" not in text:
             return text
         pieces = re.split(r"_x((?:[\dA-Ca-cEFef][\dA-Fa-f]|[Dd][0-7])[\dA-Fa-f]{2})_", text)
         pieces[1::2] = (bytes.fromhex(code).decode("utf-16-be") for code in pieces[1::2])
         return "".join(pieces)
+
+
+def _from_iso(text: str) -> str:
+    """A cell that holds its date, time or duration as text, as in a strict workbook."""
+    if text.startswith("PT"):
+        seconds = {"H": 3600, "M": 60, "S": 1}
+        parts = re.findall(r"([\d.]+)([HMS])", text)
+        return str(timedelta(seconds=sum(float(count) * seconds[unit] for count, unit in parts)))
+    text = re.sub(r"(\.\d{3})\d+", r"\1", text).removesuffix("Z")
+    if "-" not in text:
+        return str(time.fromisoformat(text))
+    return str(datetime.fromisoformat(text)).removesuffix(" 00:00:00")
 
 
 def _spread(rows: Mapping[int, list[str]], last_row: int, merged: str) -> None:

@@ -99,7 +99,8 @@ class Trial:
 
     def _explain(self, program: Implementation, found: Sequence[Mismatch]) -> Iterator[Any]:
         sources = {source["name"]: source for source in self._table["sources"]}
-        remedy = "If every implementation differs here, the canonical table is wrong."
+        remedy = "Compare both with the export. If every implementation differs here, the table or "
+        remedy += "the oracle is wrong; `parity: {gate: false}` publishes without this comparison."
         for name, group in groupby(found, lambda difference: difference.source):
             unlike = list(group)
             places = oracle.locate(
