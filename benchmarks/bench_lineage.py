@@ -9,11 +9,11 @@ from pathlib import Path
 import pysam
 from bench_checks import member, reads
 from measure import Cost, compare, run
+from snakemake_filecontract.promotion.job import Options, Run
 
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.lineage.record import DeclaredInput, JobSettings
-from snakemake_filecontract.promotion.job import Options, Run
-from snakemake_filecontract.promotion.record import Placement, Record, State
+from snakemake_filecontract.promotion.journal_line import JobState, JournalLine, Placement
 
 GUARD = ("--storage-provider", "filecontract")
 # The job takes no time, so all that is added is the guard's.
@@ -72,7 +72,7 @@ def record(folder: Path, samples: range) -> None:
                 inputs, rule = (DeclaredInput(names[step - 1]),), f"step{step}"
                 started = jobs.recorder.start(JobSettings(rule, inputs=inputs, outputs=(name,)))
                 jobs.recorder.commit(jobs.recorder.finish(started, [name], {}), {})
-                jobs.ledger.add(Record(rule, (name,), State.RUNNING, Placement.STAGED))
+                jobs.ledger.add(JournalLine(rule, (name,), JobState.RUNNING, Placement.STAGED))
     jobs.ledger.close(compact=False)
 
 

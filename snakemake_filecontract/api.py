@@ -14,8 +14,9 @@ from snakemake_filecontract.findings import Finding, Refusal, refuses, refusing_
 from snakemake_filecontract.host.checkpoint import accepted_by
 from snakemake_filecontract.host.metadata import recorded_rules
 from snakemake_filecontract.lineage.history import History, history_of
+from snakemake_filecontract.lineage.origins import Origins
 from snakemake_filecontract.lineage.why import Why, explain
-from snakemake_filecontract.promotion.questions import tracer_of
+from snakemake_filecontract.promotion.pending import present_at
 from snakemake_filecontract.reading.options import InvalidOption
 from snakemake_filecontract.release import direct
 from snakemake_filecontract.release.config import Config
@@ -101,10 +102,10 @@ def diff(first: PathLike, second: PathLike) -> Difference:
 @refusing_os_errors()
 def why(path: PathLike, workdir: PathLike = ".") -> Why:
     """What made a file, and whether that still holds. A relative path starts from `workdir`."""
-    return explain(tracer_of(Path(workdir).resolve()), path)
+    return explain(present_at(Path(workdir).resolve()), path)
 
 
 @refusing_os_errors()
 def history(path: PathLike, workdir: PathLike = ".") -> History:
     """A file's versions, newest first, each with what differs from the one before."""
-    return history_of(tracer_of(Path(workdir).resolve()), path)
+    return history_of(Origins.at(Path(workdir).resolve()), path)

@@ -167,19 +167,21 @@ def rename(source: Path, target: Path) -> None:
         set_mode(target, mode)
 
 
-def move_aside(source: Path, target: Path) -> None:
-    """Rename. overlayfs refuses that for a folder of a lower layer, which is then copied."""
+def move(source: Path, target: Path) -> None:
+    """Rename, or copy where that is refused: across project quotas, or out of an overlay's base."""
     try:
         rename(source, target)
     except OSError as error:
-        if error.errno != errno.EXDEV or not is_folder(source):
+        if error.errno != errno.EXDEV:
             raise
         # The target appears whole or not at all, and only then does the source go.
-        partial = target.with_name(f"{target.name}-partial")
-        remove(partial)
-        copy(source, partial)
-        sync_tree(partial)
-        rename(partial, target)
+        partial = target.with_name(f".filecontract-{os.urandom(6).hex()}.tmp")
+        try:
+            copy(source, partial)
+            sync_tree(partial)
+            rename(partial, target)
+        finally:
+            remove(partial)
         sync(target.parent)
         remove(source)
 
@@ -228,6 +230,18 @@ def copy(source: Path, target: Path) -> None:
         shutil.copytree(source, target, symlinks=True)
     else:
         shutil.copy2(source, target, follow_symlinks=False)
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """A second name for a file, or for each file in a folder. The source stays as it is."""
+    if not is_folder(source):
+        if not link(source, target):
+            copy(source, target)
+        return
+    make_folder(target)
+    for name in os.listdir(source):
+        link_or_copy(source / name, target / name)
+    set_mode(target, os.lstat(source).st_mode)
 
 
 def copy_content(source: Path, target: Path) -> None:
@@ -291,11 +305,14 @@ def write(path: Path, data: bytes) -> None:
         os.close(descriptor)
 
 
-def replace(path: Path, data: bytes) -> None:
-    """Put new content at a path in one step, synced."""
+def replace(path: Path, data: bytes, restrict: Callable[[Path], None] | None = None) -> None:
+    """Put new content at a path in one step, synced. `restrict` gets the file while it is empty."""
     make_folders(path.parent)
     scratch = path.with_name(f".filecontract-{os.urandom(6).hex()}.tmp")
     try:
+        if restrict:
+            write(scratch, b"")
+            restrict(scratch)
         write(scratch, data)
         sync(scratch)
         rename(scratch, path)

@@ -52,9 +52,25 @@ class StorageProviderSettings(StorageProviderSettingsBase):
     rerun: Optional[str] = field(  # noqa: UP045
         default=None,
         metadata={
-            "help": "snakemake (the default), or content: skip a job whose code, params, "
-            "environment and input bytes are those of its record.",
+            "help": "content (the default): run a job if anything that it read has changed, and "
+            "skip it if nothing has; or snakemake: add no job, and skip none.",
             "metavar": "RERUN",
+        },
+    )
+    observe: Optional[str] = field(  # noqa: UP045
+        default=None,
+        metadata={
+            "help": "on (the default): record what each job reads; or off: leave the jobs' "
+            "environment untouched.",
+            "metavar": "OBSERVE",
+        },
+    )
+    no_room: Optional[str] = field(  # noqa: UP045
+        default=None,
+        metadata={
+            "help": "Where old and new output do not fit together: fail (the default), or replace: "
+            "delete the old one first.",
+            "metavar": "NO_ROOM",
         },
     )
     finish_forced: bool = field(
@@ -130,12 +146,12 @@ class StorageObject(StorageObjectRead, StorageObjectWrite, StorageObjectGlob, St
         return Layout(Path.cwd(), [str(self._final)])
 
     def local_suffix(self) -> str:
-        from snakemake_filecontract.promotion.single import draft_path
+        from snakemake_filecontract.promotion.supplying import draft_path
 
         return str(draft_path(self._layout))
 
     def store_object(self) -> None:
-        from snakemake_filecontract.promotion.single import promote_draft
+        from snakemake_filecontract.promotion.supplying import promote_draft
 
         promote_draft(self._layout, self.local_path())
 
@@ -153,7 +169,7 @@ class StorageObject(StorageObjectRead, StorageObjectWrite, StorageObjectGlob, St
         self.cleanup()
 
     def cleanup(self) -> None:
-        from snakemake_filecontract.promotion.single import drop_draft
+        from snakemake_filecontract.promotion.supplying import drop_draft
 
         drop_draft(self._layout)
 

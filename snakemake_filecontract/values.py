@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping
 from datetime import date, time, timedelta
 from typing import Any
@@ -45,3 +46,11 @@ def plain(value: Any, depth: int = 0) -> Any:
 def digest(value: Any) -> str:
     """Of plain data."""
     return hashlib.sha256(ascii(value).encode()).hexdigest()
+
+
+def portable_digest(value: Any, workdir: str) -> str:
+    """Of plain data. It stays the same when the project moves."""
+    text, own_path = ascii(value), ascii(workdir)[1:-1]
+    if own_path in text and workdir != os.sep:
+        text = re.sub(re.escape(own_path) + r"(?![\w.-])", "\0", text)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -15,7 +15,7 @@ from snakemake_filecontract.contract.entries import MOST_UNUSED, Contract, Terms
 from snakemake_filecontract.contract.validation import parts, validate_alone
 from snakemake_filecontract.findings import Finding, Refusal, counted, refuses
 from snakemake_filecontract.host.metadata import recorded_rules
-from snakemake_filecontract.promotion import ledger
+from snakemake_filecontract.promotion.overview import rules_of_outputs
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _rules_by_output(workdir: Path) -> dict[str, str]:
-    promoted = {name: record.rule for record in ledger.records(workdir) for name in record.outputs}
+    promoted = rules_of_outputs(workdir)
     return {os.path.normpath(k): rule for k, rule in (promoted | recorded_rules(workdir)).items()}
 
 

@@ -11,8 +11,8 @@ from snakemake_filecontract.cli.terminal import cut, local_time, wrapped
 from snakemake_filecontract.findings import counted, sized
 
 if TYPE_CHECKING:
-    from snakemake_filecontract.lineage.history import Entry
-    from snakemake_filecontract.lineage.tracing import Tracer
+    from snakemake_filecontract.lineage.history import HistoryEntry
+    from snakemake_filecontract.lineage.origins import Origins
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,31 +30,31 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> Outcome:
-    from snakemake_filecontract.lineage import history, versions
-    from snakemake_filecontract.lineage.tracing import Tracer
+    from snakemake_filecontract.lineage import history, kept
+    from snakemake_filecontract.lineage.origins import Origins
 
-    tracer = Tracer(Path.cwd())
-    name = None if arguments.path is None else history.name_with_history(tracer, arguments.path)
+    origins = Origins.at(Path.cwd())
+    name = None if arguments.path is None else history.name_with_history(origins, arguments.path)
     if arguments.free:
-        freed = versions.free(Path.cwd(), None if name is None else [name])
+        freed = kept.free(Path.cwd(), None if name is None else [name])
         return Outcome({"freed_bytes": freed}, [f"Freed {sized(freed)}. The records stay."])
     if arguments.diff is not None:
         if name is None or len(arguments.diff) > 2:
             raise UsageError("expected PATH --diff, and then at most two versions")
-        return _rows(tracer, name, arguments.diff, arguments.limit)
+        return _rows(origins, name, arguments.diff, arguments.limit)
     if name is None:
-        return _all_kept(tracer, arguments.limit)
-    answer = history.history_of(tracer, name)
+        return _all_kept(origins, arguments.limit)
+    answer = history.history_of(origins, name)
     lines = [line for entry in answer.versions for line in _described(entry)]
     return Outcome(asdict(answer), [name, *lines] if lines else [f"{name} is unrecorded."])
 
 
-def _described(entry: "Entry") -> Iterator[str]:
+def _described(entry: "HistoryEntry") -> Iterator[str]:
     what = {
         "made": f"made by rule {entry.rule}",
         "restored": f"restored, as of {local_time(entry.made_at)}",
         "edited": "accepted",
-        "found": "unrecorded",
+        "found": "made or edited by hand" if entry.by_hand else "unrecorded",
     }[entry.event]
     where = "present" if entry.in_place else "kept" if entry.kept else "not kept"
     digest, size = (entry.sha256 or "not hashed")[:12], sized(entry.size or 0)
@@ -64,12 +64,12 @@ def _described(entry: "Entry") -> Iterator[str]:
         yield from wrapped(text, " " * 14, " " * 16)
 
 
-def _rows(tracer: "Tracer", name: str, chosen: list[str], limit: int) -> Outcome:
+def _rows(origins: "Origins", name: str, chosen: list[str], limit: int) -> Outcome:
     from snakemake_filecontract.lineage.history import choose, require_kept
     from snakemake_filecontract.lineage.rows import differing_rows
 
-    named = [choose(tracer, name, sha256) for sha256 in chosen] or [choose(tracer, name, None)]
-    old, new, *_ = *(require_kept(tracer, v) for v in named), Path(tracer.store.absolute(name))
+    named = [choose(origins, name, sha256) for sha256 in chosen] or [choose(origins, name, None)]
+    old, new, *_ = *(require_kept(origins, v) for v in named), Path(origins.store.absolute(name))
     rows = differing_rows(old, new, name)
     signed = [(n, 0, "-", row) for n, row in rows.removed[:limit]]
     signed += [(n, 1, "+", row) for n, row in rows.added[:limit]]
@@ -85,19 +85,21 @@ def _rows(tracer: "Tracer", name: str, chosen: list[str], limit: int) -> Outcome
     return Outcome({"path": name, **vars(rows)}, [*lines, summary])
 
 
-def _all_kept(tracer: "Tracer", limit: int) -> Outcome:
+def _all_kept(origins: "Origins", limit: int) -> Outcome:
     from snakemake_filecontract.contract.entries import Contract
-    from snakemake_filecontract.lineage import versions
+    from snakemake_filecontract.lineage import kept
 
-    workdir = tracer.store.workdir
-    sizes, budget = versions.sizes(workdir), Contract.find(workdir).history_bytes
-    kept = versions.by_path(tracer.store, sizes)
-    largest = sorted(kept, key=lambda path: (-sum(kept[path]), path))
-    rows = [(sized(sum(kept[p])), counted(len(kept[p]), "version"), p) for p in largest[:limit]]
+    workdir = origins.store.workdir
+    sizes, budget = kept.sizes(workdir), Contract.find(workdir).history_bytes
+    by_path = kept.by_path(origins.store, sizes)
+    largest = sorted(by_path, key=lambda path: (-sum(by_path[path]), path))
+    rows = [
+        (sized(sum(by_path[p])), counted(len(by_path[p]), "version"), p) for p in largest[:limit]
+    ]
     total = sum(sizes.values())
     lines = [*aligned(rows), f"{counted(len(sizes), 'kept version')}: {sized(total)}."]
     lines.append(f"The budget is {sized(budget)}. `filecontract history --free` deletes them.")
-    paths = [{"path": p, "versions": len(kept[p]), "bytes": sum(kept[p])} for p in largest]
+    paths = [{"path": p, "versions": len(by_path[p]), "bytes": sum(by_path[p])} for p in largest]
     return Outcome({"paths": paths, "kept_bytes": total, "max_bytes": budget}, lines)
 
 

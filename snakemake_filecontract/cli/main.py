@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from snakemake_filecontract import __version__
 from snakemake_filecontract.cli import (
     accept,
+    adopt,
     audit,
     check,
     diff,
@@ -19,6 +20,7 @@ from snakemake_filecontract.cli import (
     init,
     listing,
     parity,
+    plan,
     publish,
     recover,
     restore,
@@ -36,7 +38,7 @@ FORMAT_VERSION = 1
 COMMANDS = [
     module.COMMAND
     for module in (
-        *(init, check, status, why, history, restore, accept),
+        *(init, check, status, plan, why, history, restore, accept, adopt),
         *(recover, discover, publish, verify, diff, listing),
         *(parity, verify_parity, verify_report, audit, doctor, schema),
     )

@@ -13,8 +13,9 @@ from snakemake_filecontract.host import locks
 from snakemake_filecontract.host.metadata import recorded_end
 from snakemake_filecontract.promotion import recovery
 from snakemake_filecontract.promotion.journal import StillRunning, still_running
+from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.layout import Layout
-from snakemake_filecontract.promotion.record import State
+from snakemake_filecontract.promotion.overview import unfinished_to_json
 
 _MOST_NAMED = 5
 
@@ -34,27 +35,29 @@ def _run(arguments: argparse.Namespace) -> Outcome:
     jobs: list[dict[str, Any]] = []
     running: list[Layout] = []
     recovered, freed = [], 0
-    all_jobs = recovery.all_jobs(workdir, arguments.folders)
-    findings = [*lifted.left, *locks.survivors(lifted.dead_runs, all_jobs)]
-    for found in all_jobs:
+    unfinished = recovery.unfinished_jobs(workdir, [workdir, *arguments.folders])
+    findings = [*lifted.left, *locks.survivors(lifted.dead_runs, unfinished)]
+    for found in unfinished:
         job = found
         try:
             # Also one that looks alive: only this asks the file server's clock, not this host's.
-            if found.record.state.needs_undo:
+            if found.line.state.needs_undo:
                 job = recovery.recover(found, partial(recorded_end, workdir))
-            elif found.state is State.PROMOTED and found.record.submission == "local":
+            elif found.state is JobState.PROMOTED and found.line.submission == "local":
                 recovery.forget(found.layout)
             if arguments.empty_quarantine and not job.live:
-                size = sum(candidate["bytes"] for candidate in status.to_json(job)["quarantine"])
+                size = sum(
+                    candidate["bytes"] for candidate in unfinished_to_json(job)["quarantine"]
+                )
                 recovery.empty_quarantine(job)
                 freed += size
         except StillRunning:
-            job = recovery.Job(found.layout, found.record, live=True)
+            job = recovery.Unfinished(found.layout, found.line, live=True)
         except OSError as error:
             findings.append(from_os_error(error, found.layout.primary))
         running += [job.layout] * job.live
-        is_recovered = found.record.state.needs_undo and not job.record.state.needs_undo
-        jobs.append(status.to_json(job) | {"recovered": is_recovered})
+        is_recovered = found.line.state.needs_undo and not job.line.state.needs_undo
+        jobs.append(unfinished_to_json(job) | {"recovered": is_recovered})
         if jobs[-1]["recovered"]:
             recovered.append(jobs[-1])
     findings += (replace(still_running(one), severity="warning") for one in running[:_MOST_NAMED])

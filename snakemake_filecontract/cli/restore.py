@@ -10,7 +10,7 @@ from snakemake_filecontract.cli.terminal import local_time, wrapped
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error, listed
 
 if TYPE_CHECKING:
-    from snakemake_filecontract.promotion.restoring import Result
+    from snakemake_filecontract.promotion.restoring import Done
 
 _ACTIONS = {
     "restored": "Restored",
@@ -28,38 +28,43 @@ def add_database_url(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def for_each_job(paths: Iterable[str], act: Callable[[str], "Result"]) -> Outcome:
+def for_each_job(paths: Iterable[str], act: Callable[[str], "Done"]) -> Outcome:
     """Once for each job, however many of its outputs are named. A refusal stops no other job."""
-    from snakemake_filecontract.lineage.record import timestamp
-    from snakemake_filecontract.lineage.tracing import Tracer
+    from snakemake_filecontract.lineage.origins import Origins
     from snakemake_filecontract.promotion.layout import folders_of
 
-    tracer, done = Tracer(Path.cwd()), set[str]()
-    jobs, lines, findings = [], [], list[Finding]()
+    origins, names = Origins.at(Path.cwd()), set[str]()
+    done, findings = [], list[Finding]()
     for path in paths:
-        if not done.isdisjoint((name := tracer.locate(path), *folders_of(name))):
-            continue
-        try:
-            result = act(path)
-        except Refusal as refusal:
-            findings += refusal.findings
-            continue
-        except OSError as error:
-            findings.append(from_os_error(error, path))
-            continue
-        done.update(map(tracer.store.name, result.outputs))
-        findings += result.findings
-        made_at = timestamp(result.made_at) if result.made_at else None
-        facts = {"action": result.action, "rule": result.rule or None, "made_at": made_at}
-        jobs.append({**facts, "outputs": list(result.outputs)})
-        about = [result.rule and f"rule {result.rule}", made_at and f"made {local_time(made_at)}"]
-        line = f"{_ACTIONS[result.action]} {listed(result.outputs, 10)}"
+        if names.isdisjoint((name := origins.locate(path), *folders_of(name))):
+            try:
+                done.append(act(path))
+                names.update(map(origins.store.name, done[-1].outputs))
+            except Refusal as refusal:
+                findings += refusal.findings
+            except OSError as error:
+                findings.append(from_os_error(error, path))
+    return _outcome(done, findings)
+
+
+def _outcome(done: Iterable["Done"], findings: list[Finding]) -> Outcome:
+    from snakemake_filecontract.lineage.record import timestamp
+
+    jobs, lines = [], []
+    for job in done:
+        findings += job.findings
+        made_at = timestamp(job.made_at) if job.made_at else None
+        facts = {"action": job.action, "rule": job.rule or None, "made_at": made_at}
+        jobs.append({**facts, "outputs": list(job.outputs)})
+        about = [job.rule and f"rule {job.rule}", made_at and f"made {local_time(made_at)}"]
+        line = f"{_ACTIONS[job.action]} {listed(job.outputs, 10)}"
         lines += wrapped(f"{line} ({', '.join(filter(None, about))})".removesuffix(" ()"), "", "  ")
     return Outcome({"jobs": jobs}, lines, list(dict.fromkeys(findings)))
 
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH")
+    parser.add_argument("paths", nargs="*", metavar="PATH")
+    parser.add_argument("--last-run", action="store_true", help="all that the last run replaced")
     parser.add_argument("--version", metavar="SHA256", help="or its start, as `history` shows it")
     parser.add_argument("--to", type=Path, metavar="FILE", help="only copy PATH's version there")
     add_database_url(parser)
@@ -67,17 +72,21 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(arguments: argparse.Namespace) -> Outcome:
     from snakemake_filecontract.host.metadata_writer import MetadataWriter
-    from snakemake_filecontract.lineage.tracing import Tracer
-    from snakemake_filecontract.promotion.restoring import copy_version, restore
+    from snakemake_filecontract.lineage.origins import Origins
+    from snakemake_filecontract.promotion.restoring import copy_version, restore, restore_last_run
 
     workdir, paths, version = Path.cwd(), arguments.paths, arguments.version
+    if arguments.last_run == bool(paths) or (arguments.last_run and (version or arguments.to)):
+        raise UsageError("expected either PATH, or --last-run alone")
+    if arguments.last_run:
+        return _outcome(restore_last_run(workdir, MetadataWriter(workdir, arguments.url)), [])
     if len(paths) > 1 and (version is not None or arguments.to):
         raise UsageError("expected one PATH with --version or --to")
     if arguments.to:
         return for_each_job(paths, lambda path: copy_version(workdir, path, version, arguments.to))
-    tracer, snakemake = Tracer(workdir), MetadataWriter(workdir, arguments.url)
+    origins, snakemake = Origins.at(workdir), MetadataWriter(workdir, arguments.url)
     # Upstream first, so that each job finds its inputs as they were.
-    paths.sort(key=lambda path: sum(1 for _ in tracer.ancestors(tracer.locate(path))))
+    paths.sort(key=lambda path: sum(1 for _ in origins.ancestors(origins.locate(path))))
     return for_each_job(paths, lambda path: restore(workdir, path, version, snakemake))
 
 
@@ -86,6 +95,7 @@ COMMAND = Command(
     "Bring back the previous version of a job's outputs. What they replace is kept in turn.",
     {
         "results/a.tsv": "undo the last rerun of its job",
+        "--last-run": "undo a whole run, or change nothing",
         "results/a.tsv --version 3f2a9c": "one that `history` lists",
         "results/a.tsv --to old.tsv": "only copy it",
     },

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -9,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from snakemake_filecontract.cli.command import Command, Outcome
 from snakemake_filecontract.cli.terminal import cut, local_time, wrapped
-from snakemake_filecontract.findings import counted
+from snakemake_filecontract.findings import counted, listed
 
 if TYPE_CHECKING:
-    from snakemake_filecontract.lineage.why import Source, Step, Why
+    from snakemake_filecontract.lineage.why import Step, UsedFile, Why
 
 _MOST_ITEMS = 10
 _MOST_LEVELS = 15
@@ -25,9 +26,9 @@ def _add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _run(arguments: argparse.Namespace) -> Outcome:
     from snakemake_filecontract.lineage.why import explain
-    from snakemake_filecontract.promotion.questions import tracer_of
+    from snakemake_filecontract.promotion.pending import present_at
 
-    answer = explain(tracer_of(Path.cwd()), arguments.path)
+    answer = explain(present_at(Path.cwd()), arguments.path)
     if arguments.json:
         return Outcome(asdict(answer))
     return Outcome(lines=list(_lines(answer, None if arguments.all else _MOST_ITEMS)))
@@ -41,9 +42,13 @@ def _lines(answer: "Why", most: int | None) -> Iterator[str]:
     job = answer.jobs[0]
     facts = {
         "sha256": answer.sha256,
-        "made": f"{local_time(job.made_at)} by {job.user} on {job.host}",
+        "made": f"{local_time(job.made_at)}"
+        + (f" by {job.user} on {job.host}" if job.host else ""),
         "command": job.command and " ".join(job.command.split()),
         "script": job.script and job.script["path"],
+        "settings": " ".join(answer.settings),
+        "programs": _named(answer.programs, most),
+        "packages": listed(answer.packages, most or len(answer.packages)),
         "software": _settings(job.software),
         "log": " ".join(job.logs),
     }
@@ -52,9 +57,14 @@ def _lines(answer: "Why", most: int | None) -> Iterator[str]:
         yield from wrapped(text, f"{label:10}", " " * 10) if text else ()
     yield ""
     yield from _tree(answer, most)
-    yield ""
-    yield from _items(answer.unknown[:-1], most)
-    yield from wrapped(answer.unknown[-1])
+    yield from ["", "Not known, or in doubt:"] if answer.unknown else []
+    yield from _items(answer.unknown, most)
+
+
+def _named(programs: list["UsedFile"], most: int | None) -> str:
+    ordered = sorted(programs, key=lambda program: not program.changed)
+    names = [os.path.basename(p.path) + " (CHANGED SINCE)" * bool(p.changed) for p in ordered]
+    return listed(names, most or len(names))
 
 
 def _items(texts: list[str], most: int | None) -> Iterator[str]:
@@ -76,7 +86,10 @@ def _tree(answer: "Why", most: int | None) -> Iterator[str]:
             yield line + source
             continue
         line += source.path + ("  CHANGED SINCE" if source.changed else "")
-        if source.made_by is None:
+        if not source.declared:
+            made_by = steps.get(source.made_by or "")
+            yield f"{line}  (undeclared{f', from rule {made_by.rule}' if made_by else ''})"
+        elif source.made_by is None:
             yield f"{line}  (raw or unrecorded)"
         elif source.made_by in shown:
             yield f"{line}  (rule {steps[source.made_by].rule}, as above)"
@@ -90,11 +103,12 @@ def _tree(answer: "Why", most: int | None) -> Iterator[str]:
 
 def _branches(
     step: "Step", indent: str, most: int | None
-) -> list[tuple[str, bool, "Source | str"]]:
+) -> list[tuple[str, bool, "UsedFile | str"]]:
     """Last first. What has changed is never what is left out."""
-    sources: list[Source | str] = [*sorted(step.inputs, key=lambda s: not s.changed)[:most]]
-    if rest := len(step.inputs) - len(sources):
-        sources.append(f"{counted(rest, 'more input')}; --all shows them")
+    files = [*step.inputs, *step.reads]
+    sources: list[UsedFile | str] = [*sorted(files, key=lambda s: not s.changed)[:most]]
+    if rest := len(files) - len(sources):
+        sources.append(f"{counted(rest, 'more file')}; --all shows them")
     return [(indent, index == 0, source) for index, source in enumerate(reversed(sources))]
 
 

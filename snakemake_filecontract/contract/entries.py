@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["FILE_NAME", "MODES", "MOST_UNUSED", "Contract", "Terms"]
 
 HISTORY_BYTES = 10**9
-_SWITCHES = ("mode", "allow_empty", "default_checks", "keep")
+_SWITCHES = ("mode", "allow_empty", "default_checks", "keep", "trust")
 MOST_UNUSED = 20
 _CODE = "CONTRACT_INVALID"
 _NEAR_MISSES = ("filecontract.yml", "filecontract.yaml.txt", "FileContract.yaml")
@@ -37,6 +37,7 @@ class Terms:
     """None where the contract is silent."""
     default_checks: bool = True
     keep: int = 1
+    trust: str = "observed"
     checks: tuple[tuple[str, Check, Mapping[str, str]], ...] = ()
     source: str = FILE_NAME
     """The contract, for remedies to name."""
@@ -150,6 +151,9 @@ class Contract:
 
     def reason_to_accept(self, finding: Finding) -> str | None:
         return next((entry.reason for entry in self.accepted if entry.covers(finding)), None)
+
+    def accepts_hidden_input(self, path: str, rule: str) -> bool:
+        return bool(self.reason_to_accept(Finding("HIDDEN_INPUT", path, "", "", "", rule=rule)))
 
     def terms(self, path: str, rule: str | None = None, within: Terms | None = None) -> Terms:
         """Every matching entry applies; where two set the same switch, the later one wins.

@@ -40,6 +40,10 @@ def schema(types: Mapping[str, CheckType]) -> dict[str, Any]:
                 "type": "integer",
                 "minimum": 0,
             },
+            "trust": {
+                "description": "what a job may be skipped on",
+                "enum": ["observed", "declared"],
+            },
             "checks": {"type": ["array", "null"], "items": check},
         },
         "anyOf": [{"required": ["path"]}, {"required": ["rule"]}],

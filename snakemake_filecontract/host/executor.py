@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from snakemake_filecontract.host import observing
 from snakemake_filecontract.host.guarded_job import GuardedJob
 from snakemake_filecontract.host.local_job import LocalJob
 from snakemake_filecontract.host.seams import unsupported, wrap
@@ -32,19 +33,25 @@ class GuardedExecutor:
         attempt = self._attempts.get(job)
         if isinstance(attempt, LocalJob):
             is_spawned = run == self._executor.spawn_job
-            attempt.execute(
-                original, run, arguments, None if is_spawned else self._prepare_unguarded
-            )
+            prepare = None if is_spawned else self._prepare_unguarded
+            attempt.execute(original, run, arguments, prepare, self._is_shutting_down)
         elif isinstance(attempt, SpawnedJob):
-            run(*arguments)  # The parent fills the cache, once the outputs are checked.
+            with observing.observing(job, None):
+                run(*arguments)  # The parent fills the cache, once the outputs are checked.
         else:
             original(job, run, *arguments)
 
     def _format_job_exec(self, original: Original, job: Any) -> str:
         attempt = self._attempts.get(job)
-        return telling_stage(
-            original(job), attempt.stage if isinstance(attempt, LocalJob) else None
-        )
+        stage = attempt.stage if isinstance(attempt, LocalJob) else None
+        return observing.command_prefix() + telling_stage(original(job), stage)
+
+    def _is_shutting_down(self) -> bool:
+        try:
+            self._executor.pool.submit(int).cancel()
+        except RuntimeError:
+            return True
+        return False
 
     def wait_for_jobs(self) -> None:
         self._executor.pool.shutdown()

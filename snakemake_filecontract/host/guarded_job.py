@@ -11,9 +11,9 @@ from snakemake_filecontract.findings import Finding, Refusal, from_os_error
 from snakemake_filecontract.host.run import GuardedRun
 from snakemake_filecontract.host.seams import FilecontractError
 from snakemake_filecontract.promotion import recovery
+from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.layout import Layout, is_inside
 from snakemake_filecontract.promotion.lifecycle import ending_of
-from snakemake_filecontract.promotion.record import State
 from snakemake_filecontract.promotion.supervisor_process import SupervisorLost
 
 Postprocess = Callable[..., Awaitable[None]]
@@ -35,8 +35,8 @@ class GuardedJob:
     def layout(self) -> Layout:
         return Layout(self.run.workdir, self.paths)
 
-    def scheduled(self) -> None:
-        """Called before the job starts or is submitted."""
+    def scheduled(self, group: Sequence[Any]) -> None:
+        """Called before the job starts or is submitted, with the jobs of its group."""
 
     async def succeed(self, postprocess: Postprocess) -> None:
         await postprocess()
@@ -50,12 +50,12 @@ class GuardedJob:
                 await postprocess(handle_log=not inside)
         finally:
             is_refused = any(finding.code != "IO_ERROR" for finding in self.findings)
-            self.roll_back(State.REFUSED if is_refused else State.FAILED)
+            self.roll_back(JobState.REFUSED if is_refused else JobState.FAILED)
 
-    def roll_back(self, state: State) -> None:
+    def roll_back(self, state: JobState) -> None:
         """Roll back whatever is still open. Safe to call again."""
 
-    def report_failure(self, state: State) -> None:
+    def report_failure(self, state: JobState) -> None:
         try:
             ending = self.run.supervisor.fail(self.number, state, self.findings)
         except SupervisorLost:

@@ -1,99 +1,124 @@
-"""The digest of a rule's code, and the values that the code can read besides its job's."""
+"""Reading a job's code, in whatever form its rule gives it. What a rule's jobs share is cached."""
 
+import dis
+import functools
 import hashlib
+import json
+import linecache
 import os
 import re
 import string
-import sys
+import textwrap
 import types
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from snakemake import script, wrapper
 from snakemake.shell import shell
 
-from snakemake_filecontract.lineage.helpers import helper_digests, module_digests, named_programs
+from snakemake_filecontract.host.snakefile_values import config_of, workdir_of
+from snakemake_filecontract.lineage.job import Code, placeholder
 from snakemake_filecontract.lineage.redaction import secrets_in
-from snakemake_filecontract.values import Incomparable, digest, plain
+from snakemake_filecontract.observation.essence import essence, language_of
+from snakemake_filecontract.promotion.placeholders import strings_in, with_placeholders
+from snakemake_filecontract.values import Incomparable, plain, portable_digest
 
 _JOB_FIELDS = {"input", "output", "params", "wildcards", "threads", "resources", "log", "rule"}
-# config["a"] and config.get("a") in Python, config[["a"]] in R; or any other mention.
-_CONFIG_USE = re.compile(r"""config(?:(?:\[\[?|\.get\()\s*(["'])([^"'\\]+)\1\s*[\]),])?""")
+_COUNTS_FROM_ONE = ("r", "rmarkdown", "julia", "jupyter_r")
 
 
-@dataclass(frozen=True)
-class Code:
-    digest: str
+class RuleCode(NamedTuple):
+    text: str = ""
+    """Empty if it cannot be read."""
+    language: str = ""
     script: str | None = None
-    variables: Mapping[str, str] = field(default_factory=dict)
-    context: str = ""
+    sha256: str = ""
+    digests: Mapping[str, str] = {}
     secrets: tuple[str, ...] = ()
-    reads_threads: bool = False
-    reads_resources: bool = False
-    unknowns: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
 
 
-def code_of(job: Any) -> Code:
-    rule, workflow = job.rule, job.dag.workflow
-    namespace = rule.run_func.__globals__ if rule.run_func else {}
-    config = namespace.get("config", {})
-    source, path, unknowns = b"", None, []
-    read: dict[str, Any] = {}
-    named: dict[str, Any] = {}
-    helpers: list[str] = []
-    try:
-        if job.is_shell:
-            source = rule.shellcmd.encode(errors="backslashreplace")
-            read = named = dict(_template_values(rule.shellcmd, namespace))
-        elif job.is_script or job.is_notebook or job.is_wrapper:
-            source, path = _script(job)
-            helpers = helper_digests(source, path)
-            keys = {found[2] for found in _CONFIG_USE.finditer(source.decode(errors="replace"))}
-            named = {f"config[{key}]": config.get(key) for key in sorted(keys - {None})}
-            read = {"config": config} if None in keys else named
-        elif job.is_template_engine:
-            source, read = str(rule.template_engine).encode(), {"config": config}
-        elif job.is_cwl:
-            source, unknowns = str(rule.cwl).encode(), ["what the CWL tool refers to"]
-        else:
-            source = (getattr(rule, "run_func_src", None) or "").encode(errors="backslashreplace")
-            read = dict(_function_values(rule.run_func, (os.getcwd(), str(workflow.basedir))))
-        read = plain(read)
-        named = {name: digest(plain(value))[:32] for name, value in named.items()}
-    except Incomparable as error:
-        read, named, unknowns = {}, {}, [f"a {error} that the code reads"]
-    except Exception:  # Snakemake reports a missing script or variable when it runs the job.
-        read, named, unknowns = {}, {}, ["the code"]
-    environment = {name: os.environ.get(name) for name in sorted(workflow.envvars)}
-    around = shell._process_prefix, shell._process_suffix, shell.get_executable()
-    # A shell command shows these itself. Other code is searched whole, helper functions included.
-    text = b"" if job.is_shell else source + ascii(read).encode()
-    programs = named_programs(text.decode(errors="replace"), str(rule.basedir))
-    return Code(
-        digest=hashlib.sha256(source).hexdigest(),
-        script=path,
-        variables=named,
-        context=digest((read, environment, around, helpers, programs)),
-        secrets=tuple({*secrets_in([config, read, environment])}),
-        reads_threads=b"threads" in text,
-        reads_resources=b"resources" in text,
-        unknowns=tuple(unknowns),
-    )
+_known: dict[tuple[Any, str], RuleCode] = {}
 
 
-def _script(job: Any) -> tuple[bytes, str | None]:
+def rule_code(job: Any) -> RuleCode:
+    rule = job.rule
+    # The path of a script may hold wildcards and params.
+    varies = "{" in str(rule.script or rule.notebook or "")
+    key = rule, ascii((job.wildcards_dict, list(job.params))) if varies else ""
+    if key not in _known:
+        try:
+            code = _read(job)
+        except Exception:  # Snakemake reports a missing script or variable when it runs the job.
+            code = RuleCode(unknown=("its code",))
+        given = {name: os.environ.get(name) for name in rule.workflow.envvars}
+        secrets = {*code.secrets, *_secrets_of_config(rule), *secrets_in(given)}
+        _known[key] = code._replace(secrets=tuple(secrets))
+    return _known[key]
+
+
+def _secrets_of_config(rule: Any) -> Iterator[str]:
+    return secrets_in(config_of(rule)) if rule.run_func else iter(())
+
+
+def _read(job: Any) -> RuleCode:
+    rule = job.rule
+    if job.is_shell:
+        values = dict(_template_values(rule.shellcmd, rule.run_func.__globals__))
+        workdir = workdir_of(rule.workflow)
+        digests = {
+            _setting(name): portable_digest(value, workdir) for name, value in values.items()
+        }
+        digests |= _digests(rule.shellcmd, _with_words_for_fields(rule.shellcmd), "bash")
+        return RuleCode(
+            str.__str__(rule.shellcmd), "shell", digests=digests, secrets=tuple(secrets_in(values))
+        )
+    if job.is_script or job.is_notebook or job.is_wrapper:
+        return _script(job)
+    if job.is_template_engine:
+        digests = _digests(str(rule.template_engine), "", None)
+        with suppress(Incomparable):
+            digests["context"] = portable_digest(plain(config_of(rule)), workdir_of(rule.workflow))
+        return RuleCode(language="template", digests=digests)
+    if job.is_cwl:
+        return RuleCode(digests=_digests(str(rule.cwl), "", None), unknown=("its CWL tool",))
+    lines, *rest = _run_block(rule)
+    source = getattr(rule, "run_func_src", None) or lines
+    digests = _digests(source, textwrap.dedent(source), "python")
+    return RuleCode("\n".join((lines, *rest)), "run", digests=digests)
+
+
+def _digests(source: str, parsed: str, language: str | None) -> dict[str, str]:
+    found = essence(parsed.encode(errors="backslashreplace"), language)
+    sha256 = hashlib.sha256(source.encode(errors="backslashreplace")).hexdigest()
+    return {"source": sha256} | ({"code": found[:32]} if found else {})
+
+
+def _script(job: Any) -> RuleCode:
     """Through Snakemake's cache of sources, which is also where the job gets it."""
     rule, workflow = job.rule, job.dag.workflow
     path = str(rule.script or rule.notebook or "")
     if job.is_wrapper:
         prefix = workflow.workflow_settings.wrapper_prefix
         path = wrapper.get_script(rule.wrapper, workflow.sourcecache, prefix)
-    file, _, _, is_local, *_ = script.get_source(
+    file, text, language, is_local, *_ = script.get_source(
         path, workflow.sourcecache, rule.basedir, job.wildcards, job.params
     )
     with workflow.sourcecache.open(file, "rb") as stream:
-        return stream.read(), os.path.abspath(file.path) if is_local else None
+        source = stream.read()
+    if job.is_notebook and language.startswith("jupyter"):
+        cells = json.loads(text)["cells"]
+        text = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    if is_local:
+        return RuleCode(
+            text, language, os.path.abspath(file.path), hashlib.sha256(source).hexdigest()
+        )
+    content = source.decode(errors="replace")
+    return RuleCode(
+        text, language, digests=_digests(content, content, language_of(path, source[:200]))
+    )
 
 
 def _template_values(template: str, namespace: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -101,44 +126,106 @@ def _template_values(template: str, namespace: Mapping[str, Any]) -> Iterator[tu
     for _, name, _, _ in formatter.parse(template):
         root = re.split(r"[.\[]", name or "")[0]
         if name and root in namespace and root not in _JOB_FIELDS:
-            yield name, formatter.get_field(name, (), namespace)[0]
+            value = formatter.get_field(name, (), namespace)[0]
+            try:
+                yield name, plain(value)
+            except Incomparable:
+                yield name, str(value)
 
 
-def _function_values(block: Any, own_folders: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
-    """The bytecode of a `run` block and of the Snakefile's functions that it calls, since their
-    source lines are not all to be had, and the global variables that these name."""
-    waiting, seen = [(block.__code__, block.__globals__)], set()
-    snakefiles = block.__globals__["workflow"].linemaps
+def _setting(field: str) -> str:
+    """`config[a][b]` is named as if code had read it."""
+    if field.startswith("config["):
+        return field.replace("[", "/").replace("]", "")
+    return "config" if field == "config" else f"variable/{field}"
+
+
+def _with_words_for_fields(template: str) -> str:
+    """Something that a shell can parse, and that is the same for all jobs of the rule."""
+    return "".join(
+        text + ("" if name is None else f"FIELD_{f'{name}:{form}!{conversion}'.encode().hex()}_")
+        for text, name, form, conversion in string.Formatter().parse(template)
+    )
+
+
+def shell_digest(job: Any) -> str:
+    own = job.resources.get("shell_exec") if "shell_exec" in job.rule.resources else None
+    name = os.path.basename(own or shell.get_executable() or "")
+    return _shell_digest(
+        name, shell._process_prefix, shell._process_suffix, workdir_of(job.dag.workflow)
+    )
+
+
+@functools.cache
+def _shell_digest(name: str, prefix: str | None, suffix: str | None, workdir: str) -> str:
+    return portable_digest((name, prefix, suffix), workdir)[:16]
+
+
+def around_commands() -> str:
+    return f"{shell._process_prefix} {shell._process_suffix}"
+
+
+def code_for_placement(job: Any, code: RuleCode) -> Code:
+    facts: dict[str, Any] = {
+        "params": tuple(map(str.__str__, strings_in(list(job.params)))),
+        "is_cached": job.dag.workflow.workflow_settings.cache is not None and _is_cached(job),
+        "is_service": bool(job.is_service),
+        "has_shadow": bool(job.is_shadow),
+    }
+    if code.language == "template":
+        return Code("template", **facts)
+    if not code.text or job.dag.is_edit_notebook_job(job):
+        return Code("opaque", **facts)
+    if job.is_shell:
+        shown = {str.__str__(output): placeholder(i) for i, output in enumerate(job.output)}
+        outputs = type(job.output)(toclone=job.output, custom_map=shown.__getitem__)
+        marked = job.format_wildcards(job.rule.shellcmd, output=outputs)
+        return Code("shell", code.text, marked, **facts)
+    names = tuple(job.output._get_names())
+    marked = _marked(code.text, code.language, len(job.output), names)
+    return Code("bash script" if code.language == "bash" else "script", code.text, marked, **facts)
+
+
+@functools.lru_cache(maxsize=256)
+def _marked(text: str, language: str, count: int, names: tuple[Any, ...]) -> str:
+    ranges = {name: range(start, start + 1 if end is None else end) for name, (start, end) in names}
+    return with_placeholders(
+        text, count, ranges, int(language in _COUNTS_FROM_ONE), language == "run"
+    )
+
+
+def _is_cached(job: Any) -> bool:
+    workflow = job.dag.workflow
+    if hasattr(workflow, "get_cache_mode"):  # Before rules carried their own cache settings.
+        return bool(workflow.get_cache_mode(job.rule))
+    return bool(job.rule.cache and job.rule.cache.output)
+
+
+def _run_block(rule: Any) -> Iterator[str]:
+    """The block's lines, then what they leave out: long strings, and the functions called."""
+    block = rule.run_func.__code__
+    linemap = rule.workflow.linemaps.get(block.co_filename, {})
+    # The first instruction belongs to the rule's header.
+    numbers = {linemap[n] for offset, n in dis.findlinestarts(block) if offset and n in linemap}
+    lines = "".join(linecache.getline(block.co_filename, number) for number in sorted(numbers))
+    yield lines
+    namespace = rule.run_func.__globals__
+    waiting, seen = [(block, False)], set()
     while waiting:
-        code, namespace = waiting.pop()
+        code, is_helper = waiting.pop()
         if code in seen:
             continue
         seen.add(code)
-        constants = [c for c in code.co_consts if not isinstance(c, types.CodeType)]
-        waiting += [(c, namespace) for c in code.co_consts if isinstance(c, types.CodeType)]
-        yield f"code {len(seen)}", (code.co_code, code.co_names, [c for c in constants if c != ...])
-        # `shell` and `expand` fill in the variables that a string names.
-        texts = " ".join(c for c in constants if isinstance(c, str))
-        for name in dict.fromkeys([*code.co_names, *re.findall(r"\{(\w+)", texts)]):
-            if name in ("globals", "eval", "exec"):
-                raise Incomparable(f"variable, through {name}(),")
-            if name not in namespace or (name in _JOB_FIELDS and code is block.__code__):
-                continue
-            value, label = namespace[name], f"{len(seen)} {name}"
-            if isinstance(value, types.FunctionType) and value.__code__.co_filename in snakefiles:
-                cells = [cell.cell_contents for cell in value.__closure__ or ()]
-                yield label, (value.__defaults__, value.__kwdefaults__, cells)
-                waiting.append((value.__code__, value.__globals__))
-            elif _is_imported(value):
-                yield label, (value.__name__, module_digests(value, own_folders))
-            else:
-                yield label, value
-
-
-def _is_imported(value: Any) -> bool:
-    """A module, or what a module's file defines."""
-    if isinstance(value, types.ModuleType):
-        return True
-    if not isinstance(value, type | types.FunctionType | types.BuiltinFunctionType):
-        return False
-    return getattr(sys.modules.get(value.__module__), value.__name__, None) is value
+        for constant in code.co_consts:
+            if isinstance(constant, types.CodeType):
+                waiting.append((constant, is_helper))
+            elif isinstance(constant, str) and (is_helper or constant not in lines):
+                yield f'"{constant}"'
+        for name in code.co_names:
+            value = namespace.get(name)
+            if is_helper:
+                yield f".{name}("
+            if isinstance(value, types.FunctionType) and value.__globals__ is namespace:
+                waiting.append((value.__code__, True))
+            elif isinstance(value, str | Path):
+                yield f'"{value}"'

@@ -1,18 +1,20 @@
 """A job that this process runs, in a thread or in a Snakemake that it spawns."""
 
+import signal
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.host import report, shadow
 from snakemake_filecontract.host.descriptions import describe
 from snakemake_filecontract.host.guarded_job import GuardedJob, Postprocess
+from snakemake_filecontract.host.observing import observing
 from snakemake_filecontract.host.run import GuardedRun
-from snakemake_filecontract.promotion.journal import make_scratch
+from snakemake_filecontract.promotion.journal import make_job_folder
+from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.lifecycle import Stage
-from snakemake_filecontract.promotion.record import State
 
 _WAIT_FOR_KILLED_WRITER = 10
 _OUTPUT_ARGUMENT = 2
@@ -21,7 +23,20 @@ Prepare = Callable[[Any], Sequence[Any]]
 
 
 class _RunAgain(Exception):
-    """Staging was the wrong placement."""
+    """Staging was the wrong placement, or room has been made."""
+
+
+def _is_interruption(error: BaseException | None) -> bool:
+    """Whether Ctrl-C or a kill has ended the job's command."""
+    while error:
+        code = getattr(error, "returncode", 0) or 0
+        if (
+            abs(code) % 128 in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
+            and not 0 < code < 128
+        ):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def show_paths(job: Any, arguments: Sequence[Any], staged: dict[str, str]) -> tuple[Any, ...]:
@@ -45,13 +60,13 @@ class LocalJob(GuardedJob):
         self._thread_is_idle = threading.Event()
         self._thread_is_idle.set()
 
-    def scheduled(self) -> None:
-        # Our scratch must come before Snakemake's marker, which alone asks for --rerun-incomplete.
+    def scheduled(self, group: Sequence[Any]) -> None:
+        # Our folder must come before Snakemake's marker, which alone asks for --rerun-incomplete.
         is_wholly_guarded = len(self.outputs) == len(self.job.output) and not self.is_piped
         can_defer = is_wholly_guarded and self.run.options.is_main_process
         if not (can_defer and self.run.markers.defer(self.job)):
             with suppress(OSError):  # `start` meets the same error, and reports it for this job.
-                make_scratch(self.layout.primary)
+                make_job_folder(self.layout.primary)
 
     def prepare(self, prepare: Prepare) -> Sequence[Any]:
         """In the scheduler's thread. Empty arguments leave the preparing to the job's own thread.
@@ -75,11 +90,18 @@ class LocalJob(GuardedJob):
         run: Callable[..., None],
         arguments: Sequence[Any],
         prepare: Prepare | None,
+        is_run_ending: Callable[[], bool],
     ) -> None:
         """In a worker thread. `prepare` is None for a job that is spawned."""
 
         def run_and_report(*arguments: Any) -> None:
-            run(*arguments)
+            try:
+                with observing(self.job, self._start().log, is_spawned=prepare is None):
+                    run(*arguments)
+            except Exception as error:
+                if not self.is_piped and not _is_interruption(error) and not is_run_ending():
+                    self._report_failure()
+                raise
             self._report_exit()  # Before Snakemake puts the outputs in its cache.
 
         self._thread_is_idle.clear()
@@ -98,7 +120,9 @@ class LocalJob(GuardedJob):
     def _start(self) -> Stage:
         if self.stage:
             return self.stage
-        described = describe(self.job, self.outputs, self.is_piped)
+        described = describe(
+            self.job, self.run.reviews.workflow_digest, self.outputs, self.is_piped
+        )
         with self.failing_the_job():
             return self._enter(self.run.supervisor.start(self.number, described))
 
@@ -118,10 +142,18 @@ class LocalJob(GuardedJob):
             outcome = self.run.supervisor.finish(self.number)
             self._awaits_exit = False
             if isinstance(outcome, Stage):
-                self._enter(outcome)
-                report.running_again(self.rule, self.paths)
-                raise _RunAgain
+                self._run_again(outcome)
             self.run.report.warn(outcome)
+
+    def _report_failure(self) -> None:
+        with self._reporting_exit, self.failing_the_job():
+            if stage := self.run.supervisor.second_chance(self.number):
+                self._run_again(stage)
+
+    def _run_again(self, stage: Stage) -> NoReturn:
+        self._enter(stage)
+        report.running_again(self.rule, self.paths)
+        raise _RunAgain
 
     async def succeed(self, postprocess: Postprocess) -> None:
         if self.is_piped:
@@ -139,7 +171,7 @@ class LocalJob(GuardedJob):
             if faults := self.run.commit([self.number]):
                 raise Refusal(*faults)
 
-    def roll_back(self, state: State) -> None:
+    def roll_back(self, state: JobState) -> None:
         if self.stage and not self.stage.paths:
             # A writer at the final path should be gone before the old output is back there.
             self._thread_is_idle.wait(_WAIT_FOR_KILLED_WRITER)

@@ -14,10 +14,10 @@ from typing import Any
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.findings import Finding, require_format
-from snakemake_filecontract.host import database_locks
+from snakemake_filecontract.host.metadata import open_database
+from snakemake_filecontract.lineage.store import HOME
 from snakemake_filecontract.promotion import liveness, recovery
-from snakemake_filecontract.promotion.ledger import HOME
-from snakemake_filecontract.promotion.record import Placement, State
+from snakemake_filecontract.promotion.journal_line import JobState, Placement
 
 FORMAT_VERSION = 1
 _RUNS = HOME / "runs"
@@ -34,8 +34,10 @@ def lock_with_owner(
     path = workdir / _RUNS / os.urandom(8).hex()
     with ExitStack() as stack:
         stack.callback(durable.remove, path)
-        with database_locks.recording(persistence, path.name) as database:
-            stack.enter_context(lock())
+        has_database = hasattr(persistence, "engine")
+        others = set(persistence._read_locks()) if has_database else set()
+        stack.enter_context(lock())
+        database = _mark_rows(persistence, path.name, others) if has_database else None
         # Jobs inherit this, which gives away those that outlive a kill of Snakemake alone.
         os.environ[_RUN_VARIABLE] = path.name
         stack.callback(os.environ.pop, _RUN_VARIABLE, None)
@@ -76,7 +78,7 @@ def lift_locks_of_dead_runs(workdir: Path, persistence: Any = None) -> Lifted:
             files = [workdir / name for name, was in locks if _identity(workdir / name) == was]
             database = run.get("database")
             if not doubt and database:
-                doubt = database_locks.lift(database, path.name, workdir, persistence)
+                doubt = _lift_rows(database, path.name, workdir, persistence)
             if not doubt:
                 for file in (*files, path):
                     durable.remove(file)
@@ -92,6 +94,41 @@ def lift_locks_of_dead_runs(workdir: Path, persistence: Any = None) -> Lifted:
     return lifted
 
 
+def _mark_rows(persistence: Any, run: str, others: Collection[tuple[str, str]]) -> dict[str, Any]:
+    """A database has a row for each locked file. One more stands for the run.
+
+    Snakemake only ever deletes all rows of a folder. So while that one is there, the others are
+    still this run's.
+    """
+    rows: dict[str, list[str]] = {}
+    for kind, name in set(persistence._read_locks()).difference(others):
+        rows.setdefault(kind, []).append(name)
+    persistence._write_locks("input", [str(_RUNS / run)])
+    # As text, a URL has its password masked.
+    return {"url": str(persistence.engine.url), "namespace": persistence.namespace, "rows": rows}
+
+
+def _lift_rows(database: dict[str, Any], run: str, workdir: Path, persistence: Any) -> str | None:
+    """Unlock as `--unlock` does, if all rows are the dead run's. Otherwise say why not."""
+    url = database["url"]
+    if database["namespace"] != str(workdir / ".snakemake"):
+        return None  # This folder is a copy, and they do not lock it.
+    if not hasattr(persistence, "engine") or str(persistence.engine.url) != url:
+        if not url.startswith("sqlite:///"):
+            return f"which is dead; the next guarded run that uses {url} lifts it"
+        if not (workdir / url.removeprefix("sqlite:///")).is_file():
+            return None
+        persistence = open_database(workdir, url)
+    rows = set(persistence._read_locks())
+    marks = {row for row in rows if row[1] == str(_RUNS / run)}
+    own = {(kind, name) for kind, names in database["rows"].items() for name in names}
+    if marks and rows - marks - own:
+        return "which is dead, but another run holds locks in the same database"
+    if marks:
+        persistence.cleanup_locks()
+    return None
+
+
 def _read(path: Path) -> tuple[dict[str, Any], str | None]:
     """A run, and why it does not count as dead."""
     # An NFS client trusts its cache for `stat`, but asks the server at `open`.
@@ -105,11 +142,11 @@ def _read(path: Path) -> tuple[dict[str, Any], str | None]:
         if not run.get("has_heartbeat"):
             return run, "which may be running on that host"
         silence = liveness.filesystem_time(path.parent) - os.fstat(opened.fileno()).st_mtime
-    if silence >= liveness.SILENCE_OF_THE_DEAD:
+    if silence >= liveness.HEARTBEAT_TIMEOUT:
         return run, None
     return run, (
         f"which may be running: its last heartbeat was {max(silence, 0):.0f} seconds ago, "
-        f"and it counts as dead after {liveness.SILENCE_OF_THE_DEAD}"
+        f"and it counts as dead after {liveness.HEARTBEAT_TIMEOUT}"
     )
 
 
@@ -119,10 +156,10 @@ def _left(found: str) -> Finding:
     return Finding("LOCK_LEFT", ".snakemake", expected, found, remedy, severity="warning")
 
 
-def survivors(runs: Collection[str], jobs: Iterable[recovery.Job]) -> Iterator[Finding]:
+def survivors(runs: Collection[str], jobs: Iterable[recovery.Unfinished]) -> Iterator[Finding]:
     """Processes of dead runs. Only a job in place knows a path at which they could do harm."""
-    interrupted = (j for j in jobs if j.state is State.INTERRUPTED)
-    exposed = [j for j in interrupted if j.record.placement is Placement.IN_PLACE]
+    interrupted = (j for j in jobs if j.state is JobState.INTERRUPTED)
+    exposed = [j for j in interrupted if j.line.placement is Placement.IN_PLACE]
     if not runs or not exposed:
         return
     import psutil
@@ -139,7 +176,7 @@ def survivors(runs: Collection[str], jobs: Iterable[recovery.Job]) -> Iterator[F
             expected="the processes of a killed run have ended with it",
             found="some are alive, and may yet write to this path",
             remedy=f"Stop them, with: kill {' '.join(alive)}",
-            rule=job.record.rule,
+            rule=job.line.rule,
             severity="warning",
         )
 

@@ -9,6 +9,9 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from snakemake_filecontract.findings import Finding, Refusal
+from snakemake_filecontract.lineage.redaction import without_url_secrets
+
 # Each record is named after its output, in base64, cut into folders that start with @.
 FOLDER = Path(".snakemake", "metadata")
 # With --persistence-backend db, unless it is given a URL.
@@ -51,3 +54,19 @@ def _rows(workdir: Path, query: str, *values: str) -> list[Any]:
             return database.execute(query, values).fetchall()
     except (sqlite3.Error, ValueError):
         return []
+
+
+def open_database(workdir: Path, url: str | None) -> Any:
+    try:
+        from snakemake.persistence.db import DbPersistence
+
+        return DbPersistence(path=workdir / FOLDER.parent, db_url=url)
+    except Exception as error:  # Each database's driver has errors of its own.
+        found = without_url_secrets(str(error).partition("\n")[0])
+        remedy = "Check the database, and use the Snakemake that ran the workflow."
+        raise unreachable(without_url_secrets(url or str(DATABASE)), found, remedy) from None
+
+
+def unreachable(path: str, found: str, remedy: str) -> Refusal:
+    expected = "access to Snakemake's metadata, which must change with the outputs"
+    return Refusal(Finding("METADATA_UNREACHABLE", path, expected, found, remedy))

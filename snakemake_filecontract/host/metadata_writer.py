@@ -9,8 +9,15 @@ from typing import Any
 from snakemake_filecontract import durable
 from snakemake_filecontract.findings import Finding, Refusal
 from snakemake_filecontract.host import locks
-from snakemake_filecontract.host.metadata import DATABASE, FOLDER, record_path, recorded_end
-from snakemake_filecontract.lineage.redaction import without_url_secrets
+from snakemake_filecontract.host.metadata import (
+    DATABASE,
+    FOLDER,
+    open_database,
+    record_path,
+    recorded_end,
+    unreachable,
+)
+from snakemake_filecontract.promotion.layout import folders_of, normal
 
 _MARKERS = FOLDER.with_name("incomplete")
 URL_FLAG = "--persistence-backend-db-url"
@@ -22,20 +29,26 @@ class MetadataWriter:
     def __init__(self, workdir: Path, url: str | None = None) -> None:
         self._workdir, self._url = workdir, url
         has_database = url or (workdir / DATABASE).exists()
-        self._backend = _open_database(workdir, url) if has_database else None
+        self._backend = open_database(workdir, url) if has_database else None
         self._has_files = not has_database or (workdir / FOLDER).is_dir()
 
     def require_access(self, outputs: Iterable[str], needs_url: bool) -> None:
         outputs = list(outputs)
         if needs_url and not self._url:
             found = f"its job ran with {URL_FLAG}"
-            raise _unreachable(outputs[0], found, f"Give this command the same {URL_FLAG}.")
+            raise unreachable(outputs[0], found, f"Give this command the same {URL_FLAG}.")
         locks.lift_locks_of_dead_runs(self._workdir)
         locked = {name for _, name in self._backend._read_locks()} if self._backend else set()
         for path in (self._workdir / FOLDER).with_name("locks").glob("*.lock"):
             with suppress(FileNotFoundError):
                 locked.update(path.read_text(errors="surrogateescape").splitlines())
-        for output in locked.intersection(outputs):
+        names = {normal(name, self._workdir) for name in locked}
+        # A job may read a file in a folder, or the folder around a file.
+        around = {folder for name in names for folder in folders_of(name)}
+        for output in outputs:
+            name = normal(output, self._workdir)
+            if name not in around and names.isdisjoint((name, *folders_of(name))):
+                continue
             expected, found = "that no workflow is using it", "Snakemake's lock on it"
             remedy = "Wait for that run to end. If it has died, run: snakemake --unlock"
             raise Refusal(Finding("WORKFLOW_RUNNING", output, expected, found, remedy))
@@ -67,19 +80,3 @@ class MetadataWriter:
             self._backend._unmark_incomplete(output)
         if (self._workdir / _MARKERS).is_dir():
             durable.remove(record_path(self._workdir, output, _MARKERS))
-
-
-def _open_database(workdir: Path, url: str | None) -> Any:
-    try:
-        from snakemake.persistence.db import DbPersistence
-
-        return DbPersistence(path=workdir / FOLDER.parent, db_url=url)
-    except Exception as error:  # Each database's driver has errors of its own.
-        found = without_url_secrets(str(error).partition("\n")[0])
-        remedy = "Check the database, and use the Snakemake that ran the workflow."
-        raise _unreachable(without_url_secrets(url or str(DATABASE)), found, remedy) from None
-
-
-def _unreachable(path: str, found: str, remedy: str) -> Refusal:
-    expected = "access to Snakemake's metadata, which must change with the outputs"
-    return Refusal(Finding("METADATA_UNREACHABLE", path, expected, found, remedy))

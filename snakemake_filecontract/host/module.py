@@ -2,16 +2,18 @@
 
 import functools
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from snakemake.logging import logger
 
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.findings import Finding, render
-from snakemake_filecontract.host import reruns
+from snakemake_filecontract.host import module_jobs
 from snakemake_filecontract.host.checkpoint import accepted_by
+from snakemake_filecontract.host.reviews import Reviews
 from snakemake_filecontract.host.seams import as_workflow_error, require_seams
-from snakemake_filecontract.release import settings, steps
+from snakemake_filecontract.release import steps
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.release.watch import Watch
 from snakemake_filecontract.snapshot.membership import rows_by_path
@@ -28,9 +30,9 @@ class Module:
         with as_workflow_error():
             self.config = Config.parse(data, workflow.configfiles)
         self._watch = Watch(self.config, _warn)
-        reruns.rerun(workflow, self._outdated)
+        module_jobs.rerun(workflow, self._outdated)
         if self.config.release:
-            reruns.before_job(workflow, str(self.config.publication), self._before_publishing)
+            module_jobs.before_job(workflow, str(self.config.publication), self._before_publishing)
 
     def restore_default_target(self) -> None:
         """Snakemake makes a module's first rule the default of a workflow that has none yet."""
@@ -73,10 +75,11 @@ class Module:
         return steps.find_stray_withdrawals(self.config, whole, files)
 
     def _before_publishing(self, dag: Any, job: Any) -> None:
-        upstream = reruns.upstream_of(dag, job)
-        kept = reruns.kept_jobs(dag, upstream)
-        findings = list(settings.findings(kept, self._main_globals["config"]))
-        jobs = reruns.planned_jobs(dag, upstream)
+        upstream = module_jobs.upstream_of(dag, job)
+        guard = getattr(self._workflow, "filecontract_guard", None)
+        reviews = guard.reviews if guard else Reviews(self._workflow, Path.cwd(), (), True)
+        findings = list(module_jobs.made_with_other_settings(dag, upstream, reviews))
+        jobs = module_jobs.planned_jobs(dag, upstream)
         steps.leave_workflow(self.config, Workflow({}, jobs, findings, self._stray_withdrawals))
 
     def _outdated(self, dag: Any) -> Iterator[str]:
@@ -86,10 +89,10 @@ class Module:
             known = Bindings.load(self.config.bindings).samples
             if not known.keys().isdisjoint(self._stray_withdrawals):
                 yield str(self.config.publication)
-        jobs = reruns.planned_jobs(dag, set(dag.jobs)) if self.config.policy else []
-        yield from self._watch.outdated(jobs, reruns.runs_jobs(self._workflow))
+        jobs = module_jobs.planned_jobs(dag, set(dag.jobs)) if self.config.policy else []
+        yield from self._watch.outdated(jobs, module_jobs.runs_jobs(self._workflow))
         if self.config.policy:
-            yield from reruns.made_from_other_samples(dag)
+            yield from module_jobs.made_from_other_samples(dag)
 
 
 def _warn(findings: Sequence[Finding]) -> None:

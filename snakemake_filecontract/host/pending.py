@@ -8,17 +8,18 @@ from snakemake.io import IOFile
 
 from snakemake_filecontract.findings import Refusal, counted, listed
 from snakemake_filecontract.host import report
+from snakemake_filecontract.host.descriptions import finished_at
 from snakemake_filecontract.promotion import recovery
 from snakemake_filecontract.promotion.forced import ForcedRuns
 from snakemake_filecontract.promotion.journal import still_running
+from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.pending import Backlog
-from snakemake_filecontract.promotion.record import State
 
 _ENDINGS = {
-    State.RUNNING: "is still running",
-    State.PENDING: "never started",
-    State.FAILED: "failed",
-    State.OUTDATED: "read an input that changed while it ran",
+    JobState.RUNNING: "is still running",
+    JobState.PENDING: "never started",
+    JobState.FAILED: "failed",
+    JobState.OUTDATED: "read an input that changed while it ran",
 }
 
 
@@ -33,7 +34,10 @@ class PendingJobs:
         self._with_journal: set[str] = set()
         self.forced_by_user: set[str] = set(self._dag.forcefiles)
         """Besides the outputs of `dag.forcerules`."""
-        self.forced_as_pending: set[str] = set()
+        self.forced_by_guard: set[str] = set()
+        """As pending, or as outdated."""
+        self.unfinished: dict[Any, recovery.Unfinished] = {}
+        """What the last attempt of each pending job has left."""
         self.forced_by_module: set[str] = set()
         """For a reason that is in no record, so they are never skipped."""
 
@@ -59,36 +63,39 @@ class PendingJobs:
                 self._with_journal.update(job.output)
                 pending = [now for now in map(self._settle, found) if not now.state.is_current]
                 if pending:
-                    self._force(job, pending[0])
+                    self._make_again(job, pending[0])
                 else:
                     finished.append(job)
         return finished
 
-    def _settle(self, found: recovery.Job) -> recovery.Job:
+    def _settle(self, found: recovery.Unfinished) -> recovery.Unfinished:
         settled = self._backlog.settle(found)
         if found.is_abandoned and not settled.is_abandoned and not settled.live:
             # What Snakemake has cached of these folders is no longer true.
             self._workflow.iocache.deactivate()
-            if settled.state is State.INTERRUPTED:
+            if settled.state is JobState.INTERRUPTED:
                 report.info(f"rolled back the interrupted job for {listed(found.layout.outputs)}")
         if settled.live and self._workflow.touch:
             raise Refusal(still_running(settled.layout))
         return settled
 
-    def _force(self, job: Any, found: recovery.Job) -> None:
+    def force(self, job: Any) -> None:
         outputs = set(map(str, job.output)) - self._dag.forcefiles
-        self.forced_as_pending |= outputs
+        self.forced_by_guard |= outputs
         self._dag.forcefiles.update(outputs)
+
+    def _make_again(self, job: Any, found: recovery.Unfinished) -> None:
+        self.force(job)
+        self.unfinished[job] = found
         ending = _ENDINGS.get(found.state, f"was {found.state}")
         report.info(f"{job.output[0]} (rule {job.rule.name}) is pending: its last job {ending}")
 
     def _recorded_end(self, output: str) -> float | None:
-        metadata = self._workflow.persistence.metadata(IOFile(output))
-        return dict(metadata.items()).get("endtime") if metadata else None
+        return finished_at(IOFile(output), self._workflow)
 
     def stop_forcing(self, outputs: Iterable[str]) -> None:
         """After a checkpoint, Snakemake decides anew what has to run."""
-        self._dag.forcefiles.difference_update(self.forced_as_pending.intersection(outputs))
+        self._dag.forcefiles.difference_update(self.forced_by_guard.intersection(outputs))
 
     def forget_earlier_attempts(self, outputs: Iterable[str]) -> None:
         self._backlog.replaced(outputs)

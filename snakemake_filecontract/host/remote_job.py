@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from snakemake_filecontract.host.descriptions import awaited_inputs
 from snakemake_filecontract.host.guarded_job import GuardedJob, Postprocess
 from snakemake_filecontract.host.seams import as_workflow_error
+from snakemake_filecontract.lineage.job import Job, Output
 from snakemake_filecontract.promotion import recovery
-from snakemake_filecontract.promotion.job import Job, Output
-from snakemake_filecontract.promotion.record import State
+from snakemake_filecontract.promotion.journal_line import JobState
 
 
 class RemoteJob(GuardedJob):
@@ -16,8 +17,10 @@ class RemoteJob(GuardedJob):
     is_detached = False
     _is_reported_successful = False
 
-    def scheduled(self) -> None:
-        job = Job(self.rule, tuple(map(Output, self.paths)))
+    def scheduled(self, group: Sequence[Any]) -> None:
+        job = Job(
+            self.rule, tuple(map(Output, self.paths)), awaited=awaited_inputs(self.job, group=group)
+        )
         with as_workflow_error():
             self.run.supervisor.submit(self.number, job, self.is_detached)
 
@@ -25,13 +28,14 @@ class RemoteJob(GuardedJob):
         self._is_reported_successful = True
         with self.failing_the_job():
             self.run.supervisor.require_success(self.number)
-        with self.run.digests.touching(self.paths):
+        with self.run.reviews.digests.touching(self.paths):
             await postprocess()
         self._collect()
 
     def _collect(self) -> None:
         with self.failing_the_job():
             ending = self.run.supervisor.collect(self.number)
+        self.run.reviews.confirm(self.job)
         self.run.pending.stop_forcing(self.paths)
         self.run.report.warn(ending.findings)
         self.run.ended(ending)
@@ -46,9 +50,9 @@ class RemoteJob(GuardedJob):
         else:
             await super().fail(postprocess)
 
-    def roll_back(self, state: State) -> None:
+    def roll_back(self, state: JobState) -> None:
         with as_workflow_error():
-            is_rejected = self._is_reported_successful and state is not State.INTERRUPTED
+            is_rejected = self._is_reported_successful and state is not JobState.INTERRUPTED
             ending = self.run.supervisor.withdraw(self.number, self.findings, is_rejected)
         if ending:
             self.run.ended(ending)
@@ -71,7 +75,7 @@ class RelayedJob(GuardedJob):
     So this process may not mark, wait for, touch or delete the outputs that it knows.
     """
 
-    def scheduled(self) -> None:
+    def scheduled(self, group: Sequence[Any]) -> None:
         self.run.markers.leave_to_another_process(self.job)
 
     async def succeed(self, postprocess: Postprocess) -> None:
@@ -88,9 +92,10 @@ class TouchedJob(GuardedJob):
     """`--touch` is the user's word that the outputs are current. They were recovered before."""
 
     async def succeed(self, postprocess: Postprocess) -> None:
-        with self.run.digests.touching(self.paths):
+        with self.run.reviews.digests.touching(self.paths):
             await postprocess()
         with self.failing_the_job():
             recovery.forget(self.layout)
+        self.run.reviews.confirm(self.job, waives=True)
         self.run.pending.stop_forcing(self.paths)
         self.run.pending.forget_earlier_attempts(self.paths)

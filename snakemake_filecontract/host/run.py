@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract.findings import Finding
@@ -10,23 +9,22 @@ from snakemake_filecontract.host.commits import Commits
 from snakemake_filecontract.host.markers import Markers
 from snakemake_filecontract.host.pending import PendingJobs
 from snakemake_filecontract.host.report import Report
-from snakemake_filecontract.lineage.digests import Digests
-from snakemake_filecontract.lineage.store import Store
-from snakemake_filecontract.promotion.job import Options
+from snakemake_filecontract.host.reviews import Reviews
+from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.lifecycle import Ending
-from snakemake_filecontract.promotion.record import State
+from snakemake_filecontract.promotion.run import Options
 from snakemake_filecontract.promotion.supervisor import Supervisor
 from snakemake_filecontract.promotion.supervisor_process import SupervisorProcess
 
 
 class GuardedRun:
-    def __init__(self, workflow: Any, workdir: Path, options: Options, pending: PendingJobs):
+    def __init__(self, workflow: Any, options: Options, pending: PendingJobs, reviews: Reviews):
         self.workflow = workflow
-        self.workdir = workdir
+        self.workdir = reviews.workdir
         self.options = options
         self.pending = pending
         self.report = Report()
-        self.digests = Digests(Store(workdir))
+        self.reviews = reviews
         self.markers = Markers(workflow)
         self.commits = Commits(self.commit)
         self.numbers = itertools.count()
@@ -49,8 +47,13 @@ class GuardedRun:
 
     def ended(self, ending: Ending) -> None:
         self.report.ended(ending)
-        if ending.state is State.PROMOTED:
+        if ending.state is JobState.PROMOTED:
             self.pending.forget_earlier_attempts(ending.outputs)
+
+    def tidy(self) -> None:
+        if self._process:
+            self.commits.wait()
+            self.supervisor.tidy()
 
     def close(self) -> None:
         if self._process:

@@ -1,5 +1,6 @@
 """Giving each job that Snakemake schedules the adapter for the place where it runs."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,8 +19,7 @@ from snakemake_filecontract.host.remote_job import DetachedJob, RelayedJob, Remo
 from snakemake_filecontract.host.run import GuardedRun
 from snakemake_filecontract.host.seams import as_workflow_error, wrap
 from snakemake_filecontract.host.spawned_job import SpawnedJob
-from snakemake_filecontract.host.wakeups import share_wakeups
-from snakemake_filecontract.promotion.record import State
+from snakemake_filecontract.promotion.journal_line import JobState
 
 Original = Callable[..., Any]
 
@@ -32,7 +32,7 @@ class Scheduling:
         self._updated: set[Path] = set()
         self._executor: GuardedExecutor | None = None
         self._is_spawned = run.workflow.exec_mode == ExecMode.SUBPROCESS
-        self._is_first_round = self._is_dag_new = self._is_dag_undeclared = True
+        self._is_dag_new = self._is_dag_undeclared = True
         workflow = run.workflow
         wrap(workflow.dag, "register_running", self._register_running)
         # Snakemake's backup of an update() output would be a second copy, restored unsafely.
@@ -50,14 +50,12 @@ class Scheduling:
 
     def _register_running(self, register_running: Original, scheduled: Any) -> None:
         """The last call before jobs start or are submitted, on every attempt."""
-        if self._is_first_round:
-            self._is_first_round = False
-            share_wakeups(self._workflow.scheduler)
         if self._is_dag_new and self._run.options.is_main_process:
             self._is_dag_new = False
             self._run.pending.record_forced()
         for unit in scheduled:
-            for job in unit if unit.is_group() else (unit,):
+            group = list(unit) if unit.is_group() else []
+            for job in group or (unit,):
                 self._run.commits.wait(job.input)
                 outputs = guarded_outputs(job, self._every_rule)
                 if outputs and (adapter := self._adapter(unit.is_local, outputs[0])):
@@ -66,7 +64,7 @@ class Scheduling:
                     self._attempts[job] = attempt = adapter(self._run, job, outputs)
                     self._open.add(attempt)
                     self._updated.update(Path(o) for o in outputs if is_flagged(o, "update"))
-                    attempt.scheduled()
+                    attempt.scheduled(group)
         register_running(scheduled)
 
     def _adapter(self, is_local: bool, output: str) -> type[GuardedJob] | None:
@@ -87,7 +85,7 @@ class Scheduling:
         if self._is_dag_undeclared:
             self._is_dag_undeclared = False
             with as_workflow_error():
-                self._run.supervisor.declare(declared_by(workflow))
+                self._run.supervisor.declare(declared_by(workflow), dict(os.environ))
         return LocalJob
 
     def _attach_to(self, job: Any) -> None:
@@ -108,4 +106,4 @@ class Scheduling:
         if self._executor:
             self._executor.wait_for_jobs()
         for attempt in self._open:
-            attempt.roll_back(State.INTERRUPTED)
+            attempt.roll_back(JobState.INTERRUPTED)

@@ -10,9 +10,15 @@ from snakemake_filecontract.findings import Finding, quote
 from snakemake_filecontract.host.seams import workflow_error
 
 _FLAG = "--storage-filecontract-"
-_CHOICES = {"mode": MODES, "checks": ("enforce", "warn"), "rerun": ("snakemake", "content")}
+_CHOICES = {
+    "mode": MODES,
+    "checks": ("enforce", "warn"),
+    "rerun": ("content", "snakemake"),
+    "observe": ("on", "off"),
+    "no_room": ("fail", "replace"),
+}
 _OF_A_JOB = ("mode", "checks", "accept_shrink")
-_OF_THE_WHOLE_RUN = ("rerun", "finish_forced", "defer_hashing")
+_OF_THE_WHOLE_RUN = ("rerun", "observe", "no_room", "finish_forced", "defer_hashing")
 # Snakemake itself reads these from a directive.
 _OF_EVERY_PROVIDER = ("keep_local", "retrieve", "max_requests_per_second")
 
@@ -22,7 +28,9 @@ class Settings:
     mode: str = "auto"
     checks: str = "enforce"
     accept_shrink: bool = False
-    rerun: str = "snakemake"
+    rerun: str = "content"
+    observe: str = "on"
+    no_room: str = "fail"
     finish_forced: bool = False
     defer_hashing: bool = False
     mode_set_by: str = f"{_FLAG}mode"
@@ -32,6 +40,9 @@ class Settings:
         """Snakemake puts whatever a directive says on the settings, unchecked."""
         names = [field.name for field in fields(given) if field.name not in _OF_EVERY_PROVIDER]
         values = {k: v for k, v in vars(given).items() if k not in _OF_EVERY_PROVIDER}
+        # In a profile, YAML reads a bare `on` or `off` as a truth value.
+        truth = {"true": "on", "false": "off"}
+        values["observe"] = truth.get(str(values.get("observe")).lower(), values.get("observe"))
         for name, value in values.items():
             place, remedy = f"storage directive, {name}", "Correct it in the Snakefile."
             if name not in names:

@@ -14,7 +14,7 @@ from typing import Any
 
 from snakemake_filecontract.observation import config_keys, sources
 from snakemake_filecontract.observation.places import Places
-from snakemake_filecontract.values import Incomparable, digest, plain
+from snakemake_filecontract.values import Incomparable, digest, plain, portable_digest
 
 _DEEPEST = 30
 _LOOK_UP_BY_NAME = ("globals", "eval", "exec")
@@ -108,7 +108,7 @@ class BlockNames:
 
     def _put(self, name: str, described: Any) -> None:
         # Two Snakefiles that are modules may each have the name.
-        both = config_keys.portable_digest((self.digests.get(name), described), self._workdir)
+        both = portable_digest((self.digests.get(name), described), self._workdir)
         is_bytecode = "('bytecode', " in ascii(described)
         self.digests[name] = f"{sys.implementation.cache_tag}:{both}" if is_bytecode else both
 

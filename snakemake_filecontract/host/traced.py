@@ -29,7 +29,7 @@ from snakemake_filecontract.audit.trace.processes import BEGIN, END
 from snakemake_filecontract.findings import Finding
 from snakemake_filecontract.host.outputs import guarded_outputs
 from snakemake_filecontract.host.seams import require_seams, workflow_error
-from snakemake_filecontract.promotion.recipe import strings_in
+from snakemake_filecontract.promotion.placeholders import strings_in
 
 Original = Callable[..., Any]
 

@@ -4,18 +4,22 @@ import hashlib
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from snakemake_filecontract import values
 from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage.listing import Listing, listing_of
-from snakemake_filecontract.lineage.record import Content
+from snakemake_filecontract.lineage.record import Content, Read
 from snakemake_filecontract.lineage.store import Store
 
 SMALL = 64 << 10
 """Up to this size, reading a file costs no more than looking its digest up."""
+LARGE = 64 << 20
+"""Above this size, no job waits for a digest."""
+_GZIP_NAME = 0x08
 _SECOND = 10**9
 _WORTH_A_THREAD = 256 << 10
 
@@ -27,11 +31,21 @@ class Digests:
         self.store = store
         self._may_write = remember
         self._known: dict[tuple[str, str], str] = {}
+        self.meanings: dict[tuple[str, str], list[Any] | None] = {}
+        """What `scripts.py` has found, by path and SHA-256."""
         self._locks: dict[str, threading.RLock] = {}
 
     def content(self, name: str, defer: bool = False) -> Content:
         """What is at a path now. With `defer`, only small files are read."""
-        return self.of_listing(name, listing_of(self.store.absolute(name)), defer)
+        return self.of_listing(name, self.listing(name), defer)
+
+    def listing(self, name: str) -> Listing | None:
+        """Of a folder, without the indexes and the like that later jobs have written into it."""
+        listing = listing_of(self.store.absolute(name))
+        if listing and listing.files is not None:
+            with suppress(Refusal):
+                return listing.without(self.store.read(name).gained)
+        return listing
 
     def of_listing(self, name: str, listing: Listing | None, defer: bool = False) -> Content:
         if listing is None:
@@ -54,7 +68,7 @@ class Digests:
         signatures = self._signatures(name, recorded)
         if known := next(filter(None, (self._recall(name, s) for s in signatures)), None):
             return known
-        listing = listing_of(self.store.absolute(name))
+        listing = self.listing(name)
         if listing is None or listing.signature not in signatures:
             return None
         sha256 = self.of_listing(name, listing).sha256
@@ -71,20 +85,17 @@ class Digests:
     @contextmanager
     def touching(self, paths: Iterable[str]) -> Iterator[None]:
         """Around a change of these outputs' times or modes, so that none is hashed again."""
-        listings = {
-            name: listing_of(self.store.absolute(name)) for name in map(self.store.name, paths)
-        }
+        listings = {name: self.listing(name) for name in map(self.store.name, paths)}
         yield
         for name, before in listings.items():
             # A small file is read again. An empty one has nothing but its signature to know it by.
             if before is None or 0 < before.size <= SMALL:
                 continue
-            after = listing_of(self.store.absolute(name))
+            after = self.listing(name)
             # On NFS, the first look may still have shown the file that this one replaced.
             is_same_file = after and os.path.samestat(before.status, after.status)
             if after and is_same_file and after.size == before.size:
-                with suppress(OSError):
-                    self.store.append(name, [("touched", (before.signature, after.signature))])
+                self.store.try_to_append(name, ("touched", (before.signature, after.signature)))
 
     def is_untouched(self, name: str, recorded: Content, now: Content) -> bool:
         """Whether it is the very file that was recorded, touched at most by Snakemake."""
@@ -114,8 +125,29 @@ class Digests:
         if content.signature and content.sha256:
             self._known[name, content.signature] = content.sha256
             if self._may_write:
-                with suppress(OSError):
-                    self.store.append(name, [("seen", (content.signature, content.sha256))])
+                self.store.try_to_append(name, ("seen", (content.signature, content.sha256)))
+
+    def is_same_but_for_gzip_header(self, name: str, read: Read, now: Content) -> bool:
+        """Hash it as it would be with the header that it had: a time and a name are no content."""
+        path, old_header = self.store.absolute(name), bytes.fromhex(read.gzip_header or "")
+        header = bytes.fromhex(gzip_header(path) or "")
+        sizes = (read.content.size or 0) - len(old_header), (now.size or 0) - len(header)
+        if not header or not old_header or header == old_header or sizes[0] != sizes[1]:
+            return False
+        key = f"{now.signature} {read.gzip_header}"
+        if not (sha256 := self._recall(name, key)):
+            with suppress(OSError), open(path, "rb") as file:
+                file.seek(len(header))
+                sha256 = hashlib.file_digest(file, lambda: hashlib.sha256(old_header)).hexdigest()
+                self.remember(name, Content(sha256, None, key))
+        return sha256 is not None and sha256 == self.resolve(name, read.content)
+
+    def is_slow(self, name: str, recorded: Content) -> bool:
+        """Whether `is_same` would have to hash what is at a path now."""
+        now = self.content(name, defer=True)
+        if now.sha256 or now.size != recorded.size or self.is_untouched(name, recorded, now):
+            return False
+        return self.resolve(name, recorded) is not None
 
     def _recall(self, name: str, signature: str) -> str | None:
         if (name, signature) not in self._known:
@@ -137,7 +169,7 @@ class Digests:
                 sha256: str | None = hash_file(path)
             else:
                 sha256 = folder_digest(self.members(name, listing), listing.others)
-            after = listing_of(path)
+            after = self.listing(name)
             if after is None or after.signature != signature:
                 return None
             self.remember(name, Content(sha256, listing.size, signature))
@@ -178,6 +210,18 @@ def hash_file(path: str) -> str:
     return sha256(Path(path))
 
 
+def gzip_header(path: str) -> str | None:
+    """In hexadecimal, if it holds no more than a time and a name (RFC 1952, section 2.3)."""
+    if path.endswith((".gz", ".tgz")):
+        with suppress(OSError, ValueError), open(path, "rb") as file:
+            start = file.read(1024)
+            if start[:4] == b"\x1f\x8b\x08\0":
+                return start[:10].hex()
+            if start[:4] == b"\x1f\x8b\x08" + bytes([_GZIP_NAME]):
+                return start[: start.index(0, 10) + 1].hex()
+    return None
+
+
 def folder_digest(members: Mapping[str, str | None], others: Sequence[str]) -> str | None:
     """From each file's SHA-256 by its path within, and the `others` of the folder's listing."""
     if None in members.values():
@@ -185,10 +229,11 @@ def folder_digest(members: Mapping[str, str | None], others: Sequence[str]) -> s
     return values.digest((sorted(members.items()), tuple(others)))
 
 
-def hash_anew(path: str) -> Content:
+def hash_anew(path: str, without: Collection[str] = ()) -> Content:
     """For a file or folder that lies elsewhere than under its name, or that must not be trusted."""
     if (listing := listing_of(path)) is None:
         return Content()
+    listing = listing.without(without)
     with suppress(OSError):
         if listing.files is None:
             return Content(hash_file(path), listing.size)
@@ -199,6 +244,11 @@ def hash_anew(path: str) -> Content:
 
 def wait_out_clock_tick(changed_ns: int) -> None:
     """An edit within the same tick as the last one would leave the signature as it is."""
-    tick = 2 * _SECOND if changed_ns % _SECOND == 0 else _SECOND // 50
+    tick = clock_tick(changed_ns)
     if (rest := changed_ns + tick - time.time_ns()) > 0:
         time.sleep(min(tick, rest) / _SECOND)
+
+
+def clock_tick(changed_ns: int) -> int:
+    """In nanoseconds, of the filesystem that gave this time."""
+    return 2 * _SECOND if changed_ns % _SECOND == 0 else _SECOND // 50

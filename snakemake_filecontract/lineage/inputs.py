@@ -1,63 +1,67 @@
-"""A job's inputs as they were when it started, and which of them changed while it ran."""
+"""A job's declared inputs as they were when it started, and what became of them while it ran."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from snakemake_filecontract.lineage.digests import SMALL, Digests, folder_digest
-from snakemake_filecontract.lineage.listing import Listing, listing_of, signature_of
-from snakemake_filecontract.lineage.record import Content, Input, JobSettings, Method, Role
+from snakemake_filecontract.lineage.digests import LARGE, SMALL, Digests, folder_digest, gzip_header
+from snakemake_filecontract.lineage.job import Input, Job, Role
+from snakemake_filecontract.lineage.listing import Listing
+from snakemake_filecontract.lineage.record import Content, Read
 from snakemake_filecontract.lineage.redaction import without_url_secrets
-from snakemake_filecontract.values import digest
+from snakemake_filecontract.lineage.store import Store
+from snakemake_filecontract.observation.seen import signature_of
 
 
-class Observed(NamedTuple):
-    input: Input
+class Watched(NamedTuple):
+    read: Read
     listing: Listing | None = None
-    """None for an input that is not watched."""
+    """None for an input whose changes do not count."""
 
 
-def observe(settings: JobSettings, digests: Digests, defer: bool) -> Iterator[Observed]:
+def name_of(declared: Input, store: Store) -> str:
+    if declared.role is Role.STORAGE:
+        return without_url_secrets(declared.path)
+    return store.name(declared.path)
+
+
+def watch(job: Job, digests: Digests, defer: bool) -> Iterator[Watched]:
+    """A large input has no digest yet, unless it is known."""
     store = digests.store
-    for declared in dict.fromkeys(settings.inputs):
-        path, role = declared.path, declared.role
-        name = without_url_secrets(path) if role is Role.STORAGE else store.name(path)
+    for declared in dict.fromkeys(job.inputs):
+        name, role = name_of(declared, store), declared.role
         if role is Role.STREAM:
-            yield Observed(Input(name, role, Content()))
+            yield Watched(Read(name, role, Content()))
         elif declared.copy:
-            yield Observed(Input(name, role, digests.content(store.name(declared.copy), defer)))
-        elif os.path.isdir(store.absolute(name)) and _holds_products(name, settings, digests):
-            yield Observed(Input(name, Role.OWN, Content()))
+            yield Watched(Read(name, role, digests.content(store.name(declared.copy), defer)))
+        elif os.path.isdir(store.absolute(name)) and _holds_products(name, job, store):
+            yield Watched(Read(name, Role.OWN, Content()))
         else:
-            listing = listing_of(store.absolute(name))
-            content = digests.of_listing(name, listing, defer)
-            yield Observed(Input(name, role, content), None if role is Role.OWN else listing)
+            listing = digests.listing(name)
+            content = digests.of_listing(
+                name, listing, defer or bool(listing and listing.size > LARGE)
+            )
+            read = Read(name, role, content, gzip_header(store.absolute(name)))
+            yield Watched(read, None if role is Role.OWN else listing)
 
 
-def attempt_of(method: Method, inputs: Iterable[Input]) -> str:
-    """Two attempts at a job with the same digest had the same method and the same inputs."""
-    contents = [(read.path, read.content.sha256 or read.content.signature) for read in inputs]
-    return digest((method.identity, contents))[:32]
-
-
-def _holds_products(folder: str, settings: JobSettings, digests: Digests) -> bool:
-    store = digests.store
+def _holds_products(folder: str, job: Job, store: Store) -> bool:
     inside = os.path.join(os.path.realpath(store.absolute(folder)), "")
-    parents = {os.path.dirname(path) for path in (*settings.outputs, *settings.logs)}
+    parents = {os.path.dirname(path) for path in (*(o.path for o in job.outputs), *job.logs)}
     return any(f"{os.path.realpath(store.absolute(p))}/".startswith(inside) for p in parents)
 
 
-def has_changed(observed: Observed, digests: Digests) -> bool:
+def has_changed(watched: Watched, digests: Digests) -> bool:
     """Jobs move their inputs away, and write indexes into input folders: neither is a change."""
-    (name, _, content), before = observed
-    if before is None or (now := listing_of(digests.store.absolute(name))) is None:
+    (name, _, content, *_), before = watched
+    if before is None or (now := digests.listing(name)) is None:
         return False
     if before.files is None or now.files is None:
         if before.size > SMALL and now.signature == content.signature:
             return False
-        if content.sha256 is None:
+        if (sha256 := digests.resolve(name, content)) is None:
             return _looks_rewritten(before.status, now.status)
-        return now.size != before.size or digests.of_listing(name, now).sha256 != content.sha256
+        return now.size != before.size or digests.of_listing(name, now).sha256 != sha256
     remaining = {member: now.files[member] for member in before.files if member in now.files}
     pairs = [(before.files[member], status) for member, status in remaining.items()]
     if all(signature_of(old) == signature_of(new) for old, new in pairs):

@@ -2,13 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from snakemake_filecontract.observation.seen import signature_of
 from snakemake_filecontract.values import digest
 
 # Snakemake, file managers, NFS and promotion leave these in a folder without changing a result.
-_LITTER = (".snakemake_timestamp", ".DS_Store", ".nfs", ".filecontract-")
+LITTER = (".snakemake_timestamp", ".DS_Store", ".nfs", ".filecontract-")
 
 
 class Listing(NamedTuple):
@@ -19,6 +20,13 @@ class Listing(NamedTuple):
     """For a folder, the regular files in it, by their paths within."""
     others: tuple[str, ...] = ()
     """Its folders, with a slash at the end, and whatever has no bytes to read."""
+
+    def without(self, names: Collection[str]) -> "Listing":
+        if not names or self.files is None:
+            return self
+        dropped = set(names)
+        files = {name: status for name, status in self.files.items() if name not in dropped}
+        return Listing(self.status, files, tuple(n for n in self.others if n not in dropped))
 
     @property
     def size(self) -> int:
@@ -37,11 +45,6 @@ class Listing(NamedTuple):
     def changed_ns(self) -> int:
         statuses = self.files.values() if self.files else [self.status]
         return max(status.st_ctime_ns for status in statuses)
-
-
-def signature_of(status: os.stat_result) -> str:
-    """The change time is what gives an edit away: no tool can set it back."""
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
 
 
 def listing_of(path: str) -> Listing | None:
@@ -65,7 +68,7 @@ def _members(root: str, top: os.stat_result) -> Iterator[tuple[str, os.stat_resu
     while waiting:
         folder = waiting.pop()
         for base in sorted(os.listdir(f"{root}/{folder}")):
-            if base.startswith(_LITTER):
+            if base.startswith(LITTER):
                 continue
             name = folder + base
             try:

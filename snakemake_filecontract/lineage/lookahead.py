@@ -12,41 +12,41 @@ from typing import Generic, Protocol, TypeVar
 from snakemake_filecontract.lineage.record import Content
 from snakemake_filecontract.lineage.reuse import Reuse
 
-Job = TypeVar("Job", bound=Hashable)
+Node = TypeVar("Node", bound=Hashable)
 
 
-class Unfinished(Protocol[Job]):
+class Graph(Protocol[Node]):
     """The jobs that a run has yet to finish."""
 
-    def upstream(self, job: Job) -> Collection[Job]:
+    def upstream(self, job: Node) -> Collection[Node]:
         """Those that it waits for."""
 
-    def readers(self, job: Job) -> Collection[Job]:
+    def readers(self, job: Node) -> Collection[Node]:
         """Those that read one of its temp() outputs which is gone."""
 
-    def reuse(self, job: Job, assumed: Mapping[str, Content]) -> Reuse | None:
+    def reuse(self, job: Node, assumed: Mapping[str, Content]) -> Reuse | None:
         """`assumed` has what its inputs will be, where that is not what lies at their paths."""
 
 
 @dataclass(frozen=True)
-class Plan(Generic[Job]):
-    skipped: dict[Job, Reuse]
+class Outlook(Generic[Node]):
+    skipped: dict[Node, Reuse]
     """Upstream first. Either all of them are skipped, or none."""
-    needed: set[Job]
+    needed: set[Node]
     """These must run, for themselves or for another."""
-    undecided: set[Job]
-    awaited: list[Job]
+    undecided: set[Node]
+    awaited: list[Node]
     """Once these have ended, more is known of the undecided."""
 
 
-def plan_for(job: Job, jobs: Unfinished[Job]) -> Plan[Job]:
+def look_ahead(job: Node, jobs: Graph[Node]) -> Outlook[Node]:
     """For a job whose inputs are ready, and for the others that its fate is tied to."""
     if (own := jobs.reuse(job, {})) is None:
-        return Plan({}, {job}, set(), [])
+        return Outlook({}, {job}, set(), [])
     members = _reached([job], lambda member: (*jobs.upstream(member), *jobs.readers(member)))
     upstream = {member: jobs.upstream(member) for member in members}
     readers = {member: jobs.readers(member) for member in members}
-    matching: dict[Job, Reuse] = {}
+    matching: dict[Node, Reuse] = {}
     assumed: dict[str, Content] = {}
     running = []
     for member in TopologicalSorter(upstream).static_order():
@@ -56,14 +56,14 @@ def plan_for(job: Job, jobs: Unfinished[Job]) -> Plan[Job]:
                 assumed |= reuse.assumed
             else:
                 running.append(member)
-    relying: dict[Job, list[Job]] = {member: [] for member in members}
+    relying: dict[Node, list[Node]] = {member: [] for member in members}
     for member in members:
         for other in (*upstream[member], *readers[member]):
             relying[other].append(member)
     held_up = _reached(members - matching.keys(), relying.__getitem__)
     # What a job that must run waits for cannot wait for it in turn.
     needed = _reached(running, lambda member: held_up.intersection(upstream[member]))
-    return Plan(
+    return Outlook(
         skipped={member: reuse for member, reuse in matching.items() if member not in held_up},
         needed={member for member in needed if readers[member]},
         undecided={member for member in held_up - needed if readers[member]},
@@ -71,7 +71,7 @@ def plan_for(job: Job, jobs: Unfinished[Job]) -> Plan[Job]:
     )
 
 
-def _reached(starts: Iterable[Job], following: Callable[[Job], Iterable[Job]]) -> set[Job]:
+def _reached(starts: Iterable[Node], following: Callable[[Node], Iterable[Node]]) -> set[Node]:
     reached = set(waiting := list(starts))
     for job in waiting:
         new = set(following(job)) - reached

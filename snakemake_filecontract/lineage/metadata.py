@@ -8,7 +8,8 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from snakemake_filecontract.lineage import redaction
-from snakemake_filecontract.lineage.record import JobRecord, JobSettings, Method
+from snakemake_filecontract.lineage.job import Job
+from snakemake_filecontract.lineage.record import Record
 from snakemake_filecontract.values import digest
 
 UNKNOWN = "<not kept by filecontract>"
@@ -17,28 +18,27 @@ _LONGEST_PARAM = 2000
 _METADATA_VERSION = 6
 
 
-def concealed(settings: JobSettings, method: Method) -> dict[str, Any]:
-    if not settings.metadata:
+def concealed(job: Job, shown: Mapping[str, Any], secrets: Collection[str]) -> dict[str, Any]:
+    """`job` still holds its secrets; `shown` are its params without them."""
+    if not job.metadata:
         return {}
-    shown = (name for name, value in method.params.items() if redaction.REDACTED not in repr(value))
-    harmless = {repr(settings.params[name]) for name in shown}
-    if redaction.REDACTED not in repr(method.params) and not settings.unknowns:
+    harmless = {repr(job.params[n]) for n, v in shown.items() if redaction.REDACTED not in repr(v)}
+    if redaction.REDACTED not in repr(shown) and not job.unknown:
         # Snakemake writes some values, such as sets and tables, in a way of its own.
-        harmless.update(text for text in settings.metadata["params"] if len(text) < _LONGEST_PARAM)
-    code = settings.metadata["code"]
-    if code and not (redaction.may_hold_a_secret(code) or any(s in code for s in settings.secrets)):
+        harmless.update(text for text in job.metadata["params"] if len(text) < _LONGEST_PARAM)
+    code = job.metadata["code"]
+    if code and not (redaction.may_hold_a_secret(code) or any(s in code for s in secrets)):
         harmless.add(code)
-    inputs = settings.metadata["input"]
+    inputs = job.metadata["input"]
     harmless.update(path for path in inputs if redaction.without_url_secrets(path) == path)
 
     def hidden(text: str) -> str | list[str]:
         return text if text in harmless else [digest(text)]
 
     return {
-        **settings.metadata,
-        "outputs": settings.outputs,
+        **job.metadata,
         "code": code and hidden(code),
-        "params": list(map(hidden, settings.metadata["params"])),
+        "params": list(map(hidden, job.metadata["params"])),
         "input": list(map(hidden, inputs)),
     }
 
@@ -51,14 +51,14 @@ def unknown(present: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def revealed(
-    job: JobRecord, present: Mapping[str, Any], changed: Collection[str]
+    record: Record, present: Mapping[str, Any], changed: Collection[str]
 ) -> dict[str, Any]:
     """What Snakemake would have stored for the job, but for the time of each output.
 
     `changed` names its inputs, and its script, that have other bytes now. The outputs are newer
     than these, so Snakemake has to learn of the change through the metadata.
     """
-    stored, method = job.metadata, job.method
+    stored, job = record.job.metadata, record.job
     texts = [present.get("code"), *(present.get("params") or ()), *(present.get("input") or ())]
     by_digest = {digest(text): text for text in texts}
 
@@ -68,16 +68,18 @@ def revealed(
     is_same_software = present.get("software_stack_hash") == stored["software_stack_hash"]
     return {
         "record_format_version": stored["record_format_version"],
-        "rule": method.rule,
-        "code": UNKNOWN if method.script in changed else text(stored["code"]),
+        "rule": job.rule,
+        "code": UNKNOWN
+        if record.script and record.script.path in changed
+        else text(stored["code"]),
         "params": list(map(text, stored["params"])),
         "input": [*map(text, stored["input"]), *(f"<{name} as it was>" for name in changed)],
-        "input_checksums": {i.path: i.content.sha256 for i in job.inputs if i.content.sha256},
+        "input_checksums": {i.path: i.content.sha256 for i in record.inputs if i.content.sha256},
         "log": sorted(job.logs),
-        "shellcmd": method.command,
+        "shellcmd": job.command,
         "software_stack_hash": stored["software_stack_hash"],
         "conda_env": present.get("conda_env") if is_same_software else None,
-        "container_img_url": method.software.get("container"),
-        "job_hash": int(job.id[:7], 16),
+        "container_img_url": job.software.get("container"),
+        "job_hash": int(record.id[:7], 16),
         "incomplete": False,
     }

@@ -1,101 +1,15 @@
-"""What is known of a job: before it runs, and once it has been promoted."""
+"""A job's record: its description, with what it was seen to read and what it made."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
-from snakemake_filecontract.findings import require_format
+from snakemake_filecontract.lineage.job import NOTHING, Job, Output, Role
 
-FORMAT_VERSION = 1
-
-
-class Role(StrEnum):
-    """How far an input's bytes can be held against the job."""
-
-    FILE = "file"
-    ANCIENT = "ancient"
-    """The workflow asks that a later change should not outdate the job."""
-    STORAGE = "storage"
-    """Only a copy was seen."""
-    STREAM = "stream"
-    OWN = "own"
-    """The job itself writes to it, or into it."""
-
-
-class DeclaredInput(NamedTuple):
-    path: str
-    role: Role = Role.FILE
-    copy: str | None = None
-    """Where the job reads it, if that is not `path`."""
-
-
-@dataclass(frozen=True)
-class Software:
-    """The environment that a rule asks for, and where it is installed."""
-
-    conda_spec: str | None = None
-    conda_prefix: str | None = None
-    container: str | None = None
-    container_image: str | None = None
-    modules: tuple[str, ...] = ()
-    wrapper: str | None = None
-
-
-@dataclass(frozen=True)
-class JobSettings:
-    """A job as its workflow describes it. It holds secrets, so it is never stored."""
-
-    rule: str
-    wildcards: Mapping[str, str] = field(default_factory=dict)
-    params: Mapping[str, Any] = field(default_factory=dict)
-    """As `values.plain` gives them."""
-    derived_params: tuple[str, ...] = ()
-    """Those computed from paths, threads or resources."""
-    command: str | None = None
-    code: str = ""
-    """The digest of the shell template, the `run` block or the script."""
-    script: str | None = None
-    """The path of a local script, whose SHA-256 is `code`."""
-    variables: Mapping[str, str] = field(default_factory=dict)
-    """The digest of each configuration key or global variable that the code names."""
-    context: str = ""
-    """Whatever else the code can read: configuration, names of files, the shell's prefix."""
-    software: Software = Software()
-    inputs: tuple[DeclaredInput, ...] = ()
-    outputs: tuple[str, ...] = ()
-    temporary: tuple[str, ...] = ()
-    logs: tuple[str, ...] = ()
-    metadata: Mapping[str, Any] = field(default_factory=dict)
-    """What Snakemake will store to compare later runs with. `restore` must put it back."""
-    secrets: tuple[str, ...] = ()
-    unknowns: tuple[str, ...] = ()
-    """What cannot be compared between two runs. With any, the job is never skipped."""
-    written: Mapping[str, Any] | None = None
-    """As `host.rule_text` gives it."""
-
-
-@dataclass(frozen=True)
-class Method:
-    """How a job makes its outputs: readable without secrets, and comparable by digests."""
-
-    rule: str
-    wildcards: Mapping[str, str]
-    params: Mapping[str, Any]
-    param_digests: Mapping[str, str]
-    derived_params: list[str]
-    command: str | None
-    code: str
-    script: str | None
-    variables: Mapping[str, str]
-    software: Mapping[str, Any]
-    environment: str
-    """The digest of the software, under which the store lists its conda packages."""
-    identity: str | None
-    """One digest over all that decides the outputs but the inputs' bytes. None if unknown."""
-    written: Mapping[str, Any] | None = None
-    """The `params`, `expressions` and `command` that the rule wrote. None in earlier records."""
+FORMAT_VERSION = 2
+_RECORDED_FIELDS = [name for name in Job._fields[: Job._fields.index("code")] if name != "inputs"]
+_ROLES = {role.value: role for role in Role}
 
 
 class Content(NamedTuple):
@@ -108,13 +22,19 @@ class Content(NamedTuple):
     """Size, times and inode. While they stay, so do the bytes."""
 
 
-class Input(NamedTuple):
+class Read(NamedTuple):
+    """A file as a job found it. It has no content if it changed while the job ran."""
+
     path: str
     role: Role
     content: Content
+    gzip_header: str | None = None
+    """In hexadecimal. With it, a file whose header alone differs can be told."""
+    target: str | None = None
+    """Where an undeclared link led."""
 
 
-class Output(NamedTuple):
+class Made(NamedTuple):
     path: str
     content: Content
     is_temporary: bool = False
@@ -123,58 +43,134 @@ class Output(NamedTuple):
     """For a folder, the SHA-256 of each file, by its path within."""
     event: str | None = None
     """Only while it is being restored: how it came by these bytes."""
+    is_declared: bool = True
+    """False for an index or a checksum that the job wrote beside an output."""
+    is_by_hand: bool = False
+    """Only while it is being restored, as of `Version`."""
 
 
-@dataclass(frozen=True)
-class JobRecord:
+class Listed(NamedTuple):
+    """A folder that a job listed."""
+
+    path: str
+    digest: str
+    """Of the names in it, or of those that end in `suffix`."""
+    suffix: str = ""
+    pattern: tuple[str, str] | None = None
+    """How the names of the data files that the job read there start and end."""
+    names: Sequence[str] = ()
+    """Those that fit the pattern."""
+
+
+class Observed(NamedTuple):
+    """What a job did without declaring it."""
+
+    reads: Sequence[Read] = ()
+    written: Sequence[Read] = ()
+    """As it left them. Not those that it only appended to."""
+    listed: Sequence[Listed] = ()
+    probed: Mapping[str, int | None] = NOTHING
+    """What it looked for and did not read: the size of each, or None if it was not there."""
+    software: str | None = None
+    """Its programs and packages, which the store holds once for all jobs."""
+    variables: Mapping[str, str | None] = NOTHING
+    settings: Mapping[str, str] = NOTHING
+    possible_settings: Mapping[str, str] = NOTHING
+    project: str | None = None
+    """Of an adopted job: all files that the project had, in the store."""
+    unknown: Sequence[str] = ()
+    """Why this may not be all."""
+
+
+class Record(NamedTuple):
     id: str
-    method: Method
-    inputs: tuple[Input, ...]
-    outputs: tuple[Output, ...]
-    logs: tuple[str, ...]
+    job: Job
+    """Its inputs are in `inputs`."""
+    inputs: tuple[Read, ...]
+    script: Read | None
+    observed: Observed
+    outputs: tuple[Made, ...]
     host: str
     user: str
     started: float
     finished: float
-    metadata: Mapping[str, Any]
-    """As `metadata.concealed` gives it."""
+    placement: str | None = None
+    placement_reason: str = ""
+
+    @property
+    def is_observed(self) -> bool:
+        return not self.observed.unknown
+
+    @property
+    def seconds(self) -> float | None:
+        """How long its job took. Nobody knows that of one that was adopted."""
+        return None if self.observed.project else round(self.finished - self.started, 3)
 
     def to_json(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, **vars(self), "method": vars(self.method)}
+        job = {name: value for name in _RECORDED_FIELDS if (value := getattr(self.job, name))}
+        job["outputs"] = [output.path for output in self.job.outputs]
+        observed = {name: value for name, value in self.observed._asdict().items() if value}
+        return {**self._asdict(), "job": job, "observed": observed}
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Self:
-        require_format(data, FORMAT_VERSION, "job record", data.get("id"))
+    def from_json(cls, data: Mapping[str, Any]) -> "Record":
+        job, observed = dict(data["job"]), dict(data["observed"])
+        job["outputs"] = tuple(map(Output, job["outputs"]))
+        for name in observed.keys() & ("reads", "written"):
+            observed[name] = reads_from_json(observed[name])
+        if "listed" in observed:
+            observed["listed"] = [Listed(*listed) for listed in observed["listed"]]
         return cls(
-            id=data["id"],
-            method=Method(**data["method"]),
-            inputs=tuple(Input(p, Role(r), Content(*c)) for p, r, c in data["inputs"]),
-            outputs=tuple(Output(p, Content(*c), *rest) for p, c, *rest in data["outputs"]),
-            logs=tuple(data["logs"]),
-            host=data["host"],
-            user=data["user"],
-            started=data["started"],
-            finished=data["finished"],
-            metadata=data["metadata"],
+            data["id"],
+            Job(**job),
+            reads_from_json(data["inputs"]),
+            data["script"] and reads_from_json([data["script"]])[0],
+            Observed(**observed),
+            tuple(
+                [Made(path, Content(*content), *rest) for path, content, *rest in data["outputs"]]
+            ),
+            data["host"],
+            data["user"],
+            data["started"],
+            data["finished"],
+            data["placement"],
+            data["placement_reason"],
         )
 
     def public(self) -> dict[str, Any]:
         """What may leave the project. Guesses at a short secret could be tried against a digest
         of the params or of a shell template, so those stay behind."""
-        method = self.method
+        job, script = self.job, self.script
         return {
-            "rule": method.rule,
-            "wildcards": dict(method.wildcards),
-            "params": dict(method.params),
-            "command": method.command,
-            "script": method.script and {"path": method.script, "sha256": method.code},
-            "software": dict(method.software),
+            "rule": job.rule,
+            "wildcards": dict(job.wildcards),
+            "params": dict(job.params),
+            "command": job.command,
+            "script": script and {"path": script.path, "sha256": script.content.sha256},
+            "software": dict(job.software),
             "started_at": timestamp(self.started),
             "made_at": timestamp(self.finished),
         }
 
 
-class Event(StrEnum):
+def reads_from_json(rows: Sequence[Any]) -> tuple[Read, ...]:
+    return tuple([Read(path, _ROLES[role], Content(*c), *rest) for path, role, c, *rest in rows])
+
+
+class Review(NamedTuple):
+    """What a later run, which did not run the job, found when it compared it with its workflow."""
+
+    workflow: str | None
+    reasons: Sequence[Sequence[str]] = ()
+    waived: Sequence[str] = ()
+    """The keys of the reasons that, by `--touch`, rerun nothing."""
+    modified_ns: int | None = None
+    """When Snakemake last touched the outputs under the guard."""
+
+
+class Arrival(StrEnum):
+    """How a path came by a version."""
+
     MADE = "made"
     RESTORED = "restored"
     EDITED = "edited"
@@ -187,12 +183,17 @@ class Version(NamedTuple):
     """One entry in the history of a path."""
 
     path: str
-    event: Event
+    event: Arrival
     at: float
     content: Content
     job: str | None = None
     home: str | None = None
     """The path under which the job's record is stored, once for all its outputs."""
+    run: str | None = None
+    """The run of Snakemake that put it there. Later ones sort after earlier ones."""
+    modified_ns: int | None = None
+    is_by_hand: bool = False
+    """No job can make it again, so it is kept until its owner frees it."""
 
 
 def timestamp(seconds: float) -> str:

@@ -1,39 +1,25 @@
 """Whether a job need not run, because a record shows what it would make.
 
-The answer rests on bytes alone: the method's digest, each input's, and each output's. So a record
-that is lost, damaged or out of date can cost a run, but cannot cause a skip.
+The answer rests on a verdict without reason or doubt, and on outputs that have the recorded bytes.
+So a record that is lost, damaged or out of date can cost a run, but cannot cause a skip.
 """
 
 import os
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from snakemake_filecontract.findings import Refusal
-from snakemake_filecontract.lineage import inputs, versions
-from snakemake_filecontract.lineage.digests import Digests, hash_anew
-from snakemake_filecontract.lineage.methods import Methods
-from snakemake_filecontract.lineage.record import (
-    Content,
-    Event,
-    Input,
-    JobRecord,
-    JobSettings,
-    Role,
-    Version,
-)
-from snakemake_filecontract.lineage.sidecars import Sidecars
-from snakemake_filecontract.lineage.store import Log, Store
-from snakemake_filecontract.lineage.tracing import Tracer
-
-# These follow from the bytes of the file beside them.
-_INDEXES = (".bai", ".crai", ".csi", ".tbi", ".fai", ".gzi", ".md5")
+from snakemake_filecontract.lineage import kept
+from snakemake_filecontract.lineage.assess import assess
+from snakemake_filecontract.lineage.changes import differences
+from snakemake_filecontract.lineage.digests import hash_anew
+from snakemake_filecontract.lineage.present import Present
+from snakemake_filecontract.lineage.record import Arrival, Content, Made, Record, Version
+from snakemake_filecontract.lineage.verdict import RERUNS, Kind, Likeness, Reason
 
 
-@dataclass(frozen=True)
-class Reuse:
-    record: JobRecord
+class Reuse(NamedTuple):
+    record: Record
     sources: Mapping[str, Path]
     """Where each output lies, but for the temp() files that are gone."""
     assumed: Mapping[str, Content]
@@ -42,140 +28,109 @@ class Reuse:
     """Otherwise this version must be brought back."""
 
 
-def reusable(
-    settings: JobSettings,
-    digests: Digests,
-    methods: Methods,
-    *,
-    is_pending: bool = False,
-    may_go_back: bool = True,
-    gone: Collection[str] = (),
-    assumed: Mapping[str, Content] | None = None,
-) -> Reuse | None:
-    """Ask when the job's inputs are ready.
-
-    `is_pending` says that an attempt has not succeeded since the latest record. Without
-    `may_go_back`, nothing may have run since a record: the job leaves more than its outputs.
-    `gone` are temp() outputs that may stay deleted. `assumed` is as in `Reuse`, for its inputs.
-    """
-    store, identity = digests.store, methods.of(settings).identity
-    roles = {declared.role for declared in settings.inputs}
-    if not identity or not settings.outputs or not roles <= {Role.FILE, Role.ANCIENT}:
-        return None
-    if not all(os.path.exists(store.absolute(path)) for path in settings.logs):
-        return None
-    with suppress(Refusal):  # A later release wrote one of the records.
-        log = store.read(store.name(settings.outputs[0]))
-        records = list(_records(log, digests))
-        alike = [record for record in records if record and record.method.identity == identity]
-        if not alike or (is_pending and not log.attempts):
-            return None
-        observed = (read for read, _ in inputs.observe(settings, digests, defer=True))
-        now = [i._replace(content=(assumed or {}).get(i.path, i.content)) for i in observed]
-        # Only the newest match counts: whoever has deleted its outputs wants a fresh run.
-        record = next((record for record in alike if _has_same_inputs(record, now, digests)), None)
-        if record is None or _may_differ(record, now, log, store):
-            return None
-        if {output.path for output in record.outputs} != set(map(store.name, settings.outputs)):
-            return None
-        if log.attempts or record is not records[0]:
-            since = records[: records.index(record) + 1]
-            if not may_go_back or not _are_outputs_all_it_makes(record, since, store):
-                return None
-        sources = _sources(record, digests, set(map(store.name, gone)))
-        return None if sources is None else _reuse(record, records[0], sources, store)
-    return None
+class Circumstances(NamedTuple):
+    failed: Record | None = None
+    """Of an attempt that has not succeeded since."""
+    gone: Collection[str] = ()
+    """Its temp() outputs that may stay deleted."""
+    is_log_read: bool = False
+    """Logs are not kept, so a job that reads this one's would get another run's."""
+    is_left_by_snakemake: bool = False
+    """It is scheduled only on account of a job that the guard has added."""
 
 
-def _may_differ(record: JobRecord, now: list[Input], log: Log, store: Store) -> bool:
-    """Whether anything suggests that a job depends on more than its record shows."""
-    attempts = {inputs.attempt_of(record.method, reads) for reads in (now, record.inputs)}
-    if not attempts.isdisjoint(log.attempts):
-        return True  # An attempt with these very settings had a reason to run.
-    # One declared file often stands for a family, as `genome.amb` does for BWA's index.
-    sidecars = Sidecars(store)
-    for read in now:
-        latest = store.read(read.path).latest
-        if latest and latest.at > record.started:
-            maker = store.job(latest)
-            family = sidecars.named_after(read.path, maker) if maker else ()
-            if not all(name.endswith(_INDEXES) for name in family):
-                return True
-    return False
+def reusable(present: Present, circumstances: Circumstances) -> Reuse | list[Reason]:
+    """For `present.job`, once its inputs are ready. If it must run, gives what is known of why."""
+    job, store = present.job, present.store
+    assert job is not None
+    if circumstances.failed and not _has_changed(circumstances.failed, present):
+        return [because("its last attempt failed, and nothing that it used has changed since")]
+    if missing := [p for p in job.logs_and_benchmark if not os.path.exists(store.absolute(p))]:
+        return [because(f"{missing[0]} is missing")]
+    is_trusted = circumstances.is_left_by_snakemake or any(
+        present.contract.terms(output.path, job.rule).trust == "declared" for output in job.outputs
+    )
+    names = {store.name(output.path) for output in job.outputs}
+    against_latest: list[Reason] | None = None
+    for record in _records(store.name(job.outputs[0].path), present):
+        if record is None or {made.path for made in record.outputs if made.is_declared} != names:
+            found = [because("no record says what made its outputs")]
+        elif not (found := _against(record, present, is_trusted)):
+            answer = _reuse(record, present, circumstances, is_latest=against_latest is None)
+            return answer if isinstance(answer, Reuse) else against_latest or answer
+        against_latest = against_latest or found
+    return against_latest or [because("it has no record")]
 
 
-def _are_outputs_all_it_makes(
-    record: JobRecord, since: list[JobRecord | None], store: Store
-) -> bool:
-    sidecars = Sidecars(store)
-    has_content = any(output.content.size for output in record.outputs)
-    return has_content and not any(sidecars.of(job) for job in since if job)
+def because(text: str) -> Reason:
+    return Reason(Kind.DOUBT, "", text)
+
+
+def _records(name: str, present: Present) -> Iterator[Record | None]:
+    """Newest first, each once. None stands for a version that no known job made."""
+    for job, version in {v.job: v for v in present.origins.log(name).versions[::-1]}.items():
+        yield present.origins.record(version) if job else None
+
+
+def _against(record: Record, present: Present, is_trusted: bool) -> list[Reason]:
+    """All but what is wrong with its outputs, since those may be kept."""
+    assert present.job is not None
+    # This spares the hashing of inputs.
+    if found := [
+        reason for reason in differences(record.job, present.job) if reason.kind in RERUNS
+    ]:
+        return found
+    verdict, outputs = (
+        assess(record, present),
+        {made.path for made in record.outputs if made.is_declared},
+    )
+    return [
+        reason
+        for reason in (*verdict.reasons, *verdict.doubts)
+        if reason.subject not in outputs or reason.kind is Kind.DOUBT
+        if not (is_trusted and reason.kind is Kind.UNOBSERVED)
+    ]
+
+
+def _has_changed(failed: Record, present: Present) -> bool:
+    """If not, that attempt had a reason to run which no record shows, as when it was forced."""
+    return any(reason.kind in RERUNS for reason in assess(failed, present).reasons)
 
 
 def _reuse(
-    record: JobRecord, latest: JobRecord | None, sources: dict[str, Path], store: Store
-) -> Reuse | None:
+    record: Record, present: Present, circumstances: Circumstances, is_latest: bool
+) -> Reuse | list[Reason]:
+    store, sources = present.store, {}
+    gone = set(map(store.name, circumstances.gone))
+    for made in (made for made in record.outputs if made.path not in gone):
+        if (source := _source(made, record, present)) is None:
+            return [because(f"the bytes of {made.path} that it made then are not kept")]
+        sources[made.path] = source
     in_place = {name for name, path in sources.items() if path == Path(store.absolute(name))}
-    assumed = {o.path: o.content for o in record.outputs if o.path not in in_place}
-    has_kept = len(in_place) < len(sources)
-    if record is not latest and not has_kept:
-        since = {output.path: output.content.sha256 for output in latest.outputs} if latest else {}
-        # If other settings gave the same bytes, these cannot be all that the job does.
-        if all(since.get(name) in (None, content.sha256) for name, content in assumed.items()):
-            return None
-    return Reuse(record, sources, assumed, record is latest and not has_kept)
+    is_in_place = is_latest and len(in_place) == len(sources)
+    if not is_in_place or circumstances.failed:
+        if circumstances.is_log_read:
+            return [because("another job reads its log, which is that of another run")]
+        if not record.is_observed and not any(made.content.size for made in record.outputs):
+            return [because("its outputs are empty, and stand for work that was not seen")]
+        for written in record.observed.written:
+            is_same = present.compare(written, record) is Likeness.SAME
+            if written.content.size is not None and written.path not in sources and not is_same:
+                return [because(f"{written.path}, which it wrote, has changed since")]
+    assumed = {made.path: made.content for made in record.outputs if made.path not in in_place}
+    return Reuse(record, sources, assumed, is_in_place)
 
 
-def _records(log: Log, digests: Digests) -> Iterator[JobRecord | None]:
-    """Newest first. None stands for a version that no known job made."""
-    for version in reversed(log.versions):
-        is_made = version.event in (Event.MADE, Event.RESTORED)
-        yield digests.store.job(version, log) if is_made else None
-
-
-def _has_same_inputs(record: JobRecord, now: list[Input], digests: Digests) -> bool:
-    return len(now) == len(record.inputs) and all(
-        then.path == read.path
-        and digests.is_same(read.path, then.content, read.content)
-        # An empty file stands for work done elsewhere, so one that was made again is another.
-        and (read.content.size or digests.is_untouched(read.path, then.content, read.content))
-        for then, read in zip(record.inputs, now, strict=True)
+def _source(made: Made, record: Record, present: Present) -> Path | None:
+    """Where an output's recorded bytes lie: in place, or kept."""
+    name, digests = made.path, present.digests
+    path = digests.store.absolute(name)
+    is_same_link = made.link == (os.readlink(path) if os.path.islink(path) else None)
+    if is_same_link and present.output(made, record) is Likeness.SAME:
+        return Path(path)
+    place = kept.location(
+        digests.store.workdir, Version(name, Arrival.MADE, 0, made.content, record.id)
     )
-
-
-def _sources(record: JobRecord, digests: Digests, gone: set[str]) -> dict[str, Path] | None:
-    """None unless each output is either in place or kept, with the recorded bytes."""
-    sources = {}
-    for name, content, _, link, *_ in record.outputs:
-        path = digests.store.absolute(name)
-        if name in gone:
-            continue
-        is_same_link = link == (os.readlink(path) if os.path.islink(path) else None)
-        if is_same_link and digests.is_same(name, content, digests.content(name, defer=True)):
-            sources[name] = Path(path)
-            continue
-        version = Version(name, Event.MADE, 0, content, record.id)
-        sources[name] = kept = versions.location(digests.store.workdir, version)
-        sha256 = digests.resolve(name, content)
-        if link or not sha256 or kept.is_symlink() or hash_anew(str(kept)).sha256 != sha256:
-            return None
-    return sources
-
-
-def changed_input(tracer: Tracer, output: str, declared: Collection[str]) -> str | None:
-    """The script, or one of these inputs, if it has other bytes than this output's job read."""
-    with suppress(Refusal):
-        if origin := tracer.origin(tracer.store.name(output)):
-            for read in origin.job.inputs:
-                counts = read.role is Role.FILE and read.path in declared
-                if counts and _may_have_changed(tracer, read):
-                    return read.path
-            return tracer.changed_script(origin.job)
-    return None
-
-
-def _may_have_changed(tracer: Tracer, read: Input) -> bool:
-    is_unchanged = tracer.is_unchanged(read)
-    # Without a digest from that time, a file with another signature has to count as changed.
-    is_unknown = is_unchanged is None and read.content.size is not None
-    return is_unchanged is False or (is_unknown and tracer.content(read.path).size is not None)
+    sha256 = digests.resolve(name, made.content)
+    is_kept = sha256 and not made.link and not place.is_symlink()
+    return place if is_kept and hash_anew(str(place)).sha256 == sha256 else None

@@ -2,9 +2,8 @@
 
     .snakemake/filecontract/lineage/AB/CDEF...     named by the digest of the path
 
-Each line is a JSON object with a checksum, and holds one of: a `version` of the path, the record
-of a `job`, an `attempt` to replace it, the digest `seen` under a signature, the signatures before
-and after it was `touched`, or the `packages` of an environment. A damaged line counts as absent.
+Each line is a JSON object with a checksum, and fills one field of `Log`. A damaged line counts as
+absent. What belongs to no path has a name that starts with NUL, which no path holds.
 """
 
 import functools
@@ -12,35 +11,97 @@ import hashlib
 import json
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from snakemake_filecontract import durable
-from snakemake_filecontract.findings import require_format
-from snakemake_filecontract.lineage.record import FORMAT_VERSION, Content, Event, JobRecord, Version
+from snakemake_filecontract import durable, values
+from snakemake_filecontract.access import Access, access_to
+from snakemake_filecontract.findings import Refusal, require_format
+from snakemake_filecontract.lineage.record import (
+    FORMAT_VERSION,
+    Arrival,
+    Content,
+    Record,
+    Review,
+    Version,
+)
+from snakemake_filecontract.lineage.version_1 import record_of_today
 
-FOLDER = ".snakemake/filecontract/lineage"
+HOME = Path(".snakemake", "filecontract")
+FOLDER = f"{HOME}/lineage"
 REMEMBERED_VERSIONS = 20
 _CHECKED_FROM = len(b'{"crc":"00000000",')
+_ARRIVALS = {arrival.value: arrival for arrival in Arrival}
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_decode = json.JSONDecoder().raw_decode
 
-Line = tuple[str, Any]
+Fact = tuple[str, Any]
 
 
-@dataclass
 class Log:
-    versions: list[Version] = field(default_factory=list)
-    """Oldest first."""
-    jobs: dict[str, Any] = field(default_factory=dict)
-    seen: dict[str, str] = field(default_factory=dict)
-    """SHA-256 by signature."""
-    touched: dict[str, str] = field(default_factory=dict)
-    attempts: list[str] = field(default_factory=list)
-    """Those since the latest version, each as the digest of its method and inputs."""
-    packages: list[str] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.versions: list[Version] = []
+        """Oldest first."""
+        self.jobs: dict[str, Any] = {}
+        """The JSON of records, by their ids."""
+        self.reviews: dict[str, Review] = {}
+        self.seen: dict[str, str] = {}
+        """SHA-256 by signature."""
+        self.touched: dict[str, str] = {}
+        self.essences: dict[str, Any] = {}
+        """Of a script, by its SHA-256."""
+        self.is_written = False
+        """A job has written this path without declaring it as an output."""
+        self.gained: list[str] = []
+        """What jobs have added to this folder since its latest version."""
+        self.notes: list[Any] = []
+        """Under a name that is no path."""
+
+    def add(self, kind: str, data: Any) -> None:
+        if kind == "version":
+            path, event, at, content, *rest = data
+            version = Version(path, _ARRIVALS[event], at, Content(*content), *rest)
+            self.versions.append(version)
+            self.reviews.pop(version.job or "", None)
+            self.is_written, self.gained = False, []
+            if version.content.signature and version.content.sha256:
+                self.seen[version.content.signature] = version.content.sha256
+        elif kind == "job":
+            self.jobs[data["id"]] = data
+        elif kind == "review":
+            self.reviews[data[0]] = Review(*data[1])
+        elif kind == "seen":
+            self.seen.update([data])
+        elif kind == "touched":
+            before, after = data
+            self.touched[before] = after
+            if before in self.seen:
+                self.seen[after] = self.seen[before]
+        elif kind == "essence":
+            self.essences.update([data])
+        elif kind == "written":
+            self.is_written = True
+        elif kind == "gained":
+            self.gained += data
+        elif kind in ("note", "packages"):
+            self.notes.append(data)
+
+    def facts(self, versions: list[Version]) -> Iterator[Fact]:
+        """What it takes to write it anew, with only these versions."""
+        jobs = {version.job for version in versions}
+        yield from (("job", job) for id_, job in self.jobs.items() if id_ in jobs)
+        yield from (("version", version) for version in versions)
+        yield from (("review", pair) for pair in self.reviews.items() if pair[0] in jobs)
+        for kind, found in (
+            ("seen", self.seen),
+            ("touched", self.touched),
+            ("essence", self.essences),
+        ):
+            yield from ((kind, pair) for pair in list(found.items())[-REMEMBERED_VERSIONS:])
+        yield from [("written", True)] * self.is_written
+        yield from [("gained", self.gained)] * bool(self.gained)
 
     def signatures(self, signature: str | None) -> list[str]:
         """A signature, and those that Snakemake's own touches have made of it."""
@@ -61,16 +122,15 @@ class Store:
         self._inside = os.path.join(workdir, "")
         self._folder = os.path.join(workdir, FOLDER)
         # A record never changes, and each of a job's outputs asks for it.
-        self._job = functools.lru_cache(maxsize=64)(self._read_job)
+        self._record = functools.lru_cache(maxsize=64)(self._read_record)
+        self._shared: dict[str, Any] = {}
 
     def name(self, path: str | os.PathLike[str]) -> str:
         """One spelling for each file: relative, if it lies in the working folder."""
         path = os.fspath(path)
         name = os.path.normpath(path)
-        if not name.startswith("/") and ".." not in path:
-            return name
-        if ".." not in path and name.startswith(self._inside):
-            return name[len(self._inside) :]
+        if ".." not in path and (not name.startswith("/") or name.startswith(self._inside)):
+            return name.removeprefix(self._inside)
         # What `..` means depends on the links before it.
         folder, base = os.path.split(self.absolute(path).rstrip("/"))
         real = os.path.normpath(os.path.join(os.path.realpath(folder), base))
@@ -87,49 +147,77 @@ class Store:
         """Raises Refusal only for a log that a later release wrote."""
         return _read(self._file(key_of(name)))
 
-    def has(self, name: str) -> bool:
-        return os.access(self._file(key_of(name)), os.F_OK)
-
     def read_by_key(self, key: str) -> Log:
         return _read(self._file(key))
 
-    def job(self, version: Version, log: Log | None = None) -> JobRecord | None:
-        """The record of the job that made a version. `log` may spare reading it again."""
+    def has(self, name: str) -> bool:
+        return os.access(self._file(key_of(name)), os.F_OK)
+
+    def logs(self) -> Iterator[Log]:
+        for folder, _, names in os.walk(self._folder):
+            yield from (_read(f"{folder}/{name}") for name in names if name[0] != ".")
+
+    def record(self, version: Version, log: Log | None = None) -> Record | None:
+        """Of the job that made a version. `log` may spare reading it again."""
         if version.job is None:
             return None
         if log and version.job in log.jobs:
-            return JobRecord.from_json(log.jobs[version.job])
+            return record_from_json(log.jobs[version.job])
         with suppress(KeyError):
-            return self._job(version.home, version.job)
+            return self._record(version.home, version.job)
         return None
 
-    def _read_job(self, home: str, job: str) -> JobRecord:
-        return JobRecord.from_json(self.read(home).jobs[job])
+    def _read_record(self, home: str, job: str) -> Record:
+        return record_from_json(self.read(home).jobs[job])
 
-    def append(self, name: str, lines: Iterable[Line], sync: bool = False) -> None:
+    def access(self, name: str) -> Access:
+        return access_to(self.absolute(name), self.workdir)
+
+    def append(
+        self, name: str, facts: Iterable[Fact], sync: bool = False, access: Access | None = None
+    ) -> None:
+        """The log becomes no easier to read than `access` allows, or else than the path is."""
         file = Path(self._file(key_of(name)))
+        descriptor = _open(file)
         try:
-            descriptor = durable.open_for_append(file)
-        except FileNotFoundError:
-            durable.make_folders(file.parent.parent)
-            durable.make_folder(file.parent)
-            descriptor = durable.open_for_append(file)
-        try:
+            if name[0] != "\0":
+                (access or self.access(name)).restrict(file)
             # The first newline ends a line that a crash has torn.
-            durable.append(descriptor, b"\n" + _serialized(lines))
+            durable.append(descriptor, b"\n" + _serialized(facts))
             if sync:
                 durable.sync_descriptor(descriptor)
         finally:
             os.close(descriptor)
 
-    def shorten(self, name: str, log: Log, versions: list[Version]) -> None:
+    def try_to_append(self, name: str, *facts: Fact) -> None:
+        """For what only spares work, or only speaks against a skip."""
+        with suppress(OSError):
+            self.append(name, facts)
+
+    def shorten(self, name: str, log: Log, versions: list[Version], access: Access) -> None:
         """Forget all but these versions."""
-        jobs = {version.job for version in versions}
-        lines: list[Line] = [("job", job) for id_, job in log.jobs.items() if id_ in jobs]
-        lines += [("version", version) for version in versions]
-        lines += [("seen", pair) for pair in list(log.seen.items())[-REMEMBERED_VERSIONS:]]
-        lines += [("touched", pair) for pair in list(log.touched.items())[-REMEMBERED_VERSIONS:]]
-        durable.replace(Path(self._file(key_of(name))), _serialized(lines))
+        file = Path(self._file(key_of(name)))
+        durable.replace(file, _serialized(log.facts(versions)), access.restrict)
+
+    def restrict(self, name: str, access: Access) -> None:
+        access.restrict(Path(self._file(key_of(name))))
+
+    def share(self, value: Any, key: str | None = None) -> str:
+        """Store once what many records refer to, and give its key."""
+        key = key or values.digest(value)[:32]
+        if self.shared(key) is None:
+            self.try_to_append(f"\0{key}", ("note", value))
+            del self._shared[key]
+        return key
+
+    def shared(self, key: str) -> Any:
+        """None if it is lost."""
+        if key not in self._shared:
+            notes = []
+            with suppress(Refusal):
+                notes = self.read(f"\0{key}").notes
+            self._shared[key] = notes[0] if notes else None
+        return self._shared.get(key)
 
     def _file(self, key: str) -> str:
         return f"{self._folder}/{key[:2]}/{key[2:]}"
@@ -139,8 +227,25 @@ def key_of(name: str) -> str:
     return hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
 
 
-def _serialized(lines: Iterable[Line]) -> bytes:
-    texts = (_encode({"format_version": FORMAT_VERSION, kind: data}) for kind, data in lines)
+def record_from_json(data: Any) -> Record:
+    return Record.from_json(record_of_today(data))
+
+
+def _open(file: Path) -> int:
+    try:
+        return durable.open_for_append(file)
+    except FileNotFoundError:
+        durable.make_folders(file.parent.parent)
+        durable.make_folder(file.parent)
+    except PermissionError:
+        if os.access(file, os.R_OK):
+            raise
+        durable.remove(file)  # A colleague's, about a private file that is ours now.
+    return durable.open_for_append(file)
+
+
+def _serialized(facts: Iterable[Fact]) -> bytes:
+    texts = (_encode({"format_version": FORMAT_VERSION, kind: data}) for kind, data in facts)
     rests = (text[1:].encode() for text in texts)
     return b"".join(b'{"crc":"%08x",%s\n' % (zlib.crc32(rest), rest) for rest in rests)
 
@@ -155,30 +260,11 @@ def _read(file: str) -> Log:
         return log
     for line in filter(None, lines):
         try:
-            data = dict(json.loads(line.decode()))
-        except (ValueError, TypeError, RecursionError):
+            data, _ = _decode(line.decode())
+            if data["format_version"] > FORMAT_VERSION:
+                require_format(data, FORMAT_VERSION, "lineage", file)
+        except (ValueError, TypeError, KeyError, RecursionError):
             continue
-        require_format(data, FORMAT_VERSION, "lineage", file)
-        if data.get("crc") != f"{zlib.crc32(line[_CHECKED_FROM:]):08x}":
-            continue
-        if "version" in data:
-            path, event, at, content, job, home = data["version"]
-            version = Version(path, Event(event), at, Content(*content), job, home)
-            log.versions.append(version)
-            log.attempts.clear()
-            if version.content.signature and version.content.sha256:
-                log.seen[version.content.signature] = version.content.sha256
-        elif "job" in data:
-            log.jobs[data["job"]["id"]] = data["job"]
-        elif "seen" in data:
-            log.seen.update([data["seen"]])
-        elif "touched" in data:
-            before, after = data["touched"]
-            log.touched[before] = after
-            if before in log.seen:
-                log.seen[after] = log.seen[before]
-        elif "attempt" in data:
-            log.attempts.append(data["attempt"])
-        elif "packages" in data:
-            log.packages = data["packages"]
+        if data.get("crc") == f"{zlib.crc32(line[_CHECKED_FROM:]):08x}":
+            log.add(*data.popitem())
     return log

@@ -108,10 +108,4 @@ def _value(name: str, config: Any) -> Any:
 def digest_of_key(name: str, config: Any, workdir: str) -> str:
     """Raises `Incomparable`."""
     value = _value(name, config)
-    return ABSENT if value is _NOT_SET else portable_digest(values.plain(value), workdir)
-
-
-def portable_digest(plain: Any, workdir: str) -> str:
-    """The same after a move of the project."""
-    own_path = re.escape(ascii(workdir)[1:-1]) + r"(?![\w.-])"
-    return values.digest(re.sub(own_path, "\0", ascii(plain)))[:32]
+    return ABSENT if value is _NOT_SET else values.portable_digest(values.plain(value), workdir)

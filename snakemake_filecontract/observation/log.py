@@ -37,6 +37,7 @@ BOUND = "B"  # subject, here and in the next two: a port or a socket; detail: wh
 CONNECTED = "C"
 ACCEPTED = "A"
 PIPE = "Q"
+READ_BY = "J"  # a script; detail: the name of the program that read it
 NO_SPACE = "N"
 UNSEEN = "?"  # subject: a program, or nothing; detail: the obstacle
 REACHING = (READ, UPDATED, APPENDED, REMOVED, MOVED, FOUND, MISSING, LISTED, EXECUTED)

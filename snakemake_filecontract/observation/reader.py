@@ -146,6 +146,7 @@ class _Reading:
             self._add_program(path, used, use.signature)
         elif place.matters or (path in self._named and self._places.may_be_data(path)):
             is_code = is_run or sources.is_code(path)
+            is_code &= not sources.is_read_as_data(path, self._did.readers.get(used, ()))
             opened = Opened(path, use.signature, target if target != path else None, is_code)
             self._reads.setdefault(path, opened)
         elif place is Realm.SOFTWARE or used in self._did.by_kind[log.LOADED]:

@@ -37,6 +37,8 @@ class Replay:
         self.deleted: set[str] = set()
         self.called: dict[str, tuple[str, str]] = {}
         """For a program, the bare name and the PATH with which it was called."""
+        self.readers: dict[str, set[str]] = defaultdict(set)
+        """For a script, the programs that have read it."""
         self.own = Paths()
         self.is_torn = False
         self.has_started = False
@@ -80,6 +82,8 @@ class Replay:
             self.deleted.add(path)
         elif kind == log.MOVED:
             self._move(path, normalised(detail), signature)
+        elif kind == log.READ_BY:
+            self.readers[path].add(detail)
         elif kind == log.WALKED:
             self.by_kind[log.LISTED].update((folder, "") for folder, _, _ in os.walk(path))
         elif kind == log.GLOBBED:

@@ -8,6 +8,13 @@ from contextlib import suppress
 from snakemake_filecontract.observation.places import has_name_of_code
 
 _SCRIPTS = (".sh", ".bash", ".zsh", ".awk", ".sed", ".jq", ".lua", ".Rmd", ".qmd", ".ipynb")
+_PYTHON, _SHELL, _R = (
+    r"python|pypy|ipython|jupyter|papermill|snakemake",
+    r"(ba|da)?sh$",
+    r"R(script)?$",
+)
+_INTERPRETERS = {".py": _PYTHON, ".ipynb": _PYTHON, ".sh": _SHELL, ".bash": _SHELL, ".r": _R}
+_ANY_INTERPRETER = rf"{_PYTHON}|{_SHELL}|{_R}|perl|ruby|node|julia|[gm]?awk"
 _BYTECODE = re.compile(r"(.*)/([^/]+?)\.[a-z]+-?\d+(?:\.opt-\d)?\.pyc")
 _IMPORT = re.compile(rb"(?:^|[:;])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
 
@@ -19,6 +26,12 @@ def is_code(path: str) -> bool:
     with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as stream:
         return stream.read(2) == b"#!"
     return False
+
+
+def is_read_as_data(path: str, readers: Iterable[str]) -> bool:
+    """Whether a program other than its interpreter has read it, which sees its comments too."""
+    interpreter = _INTERPRETERS.get(os.path.splitext(path)[1].lower(), _ANY_INTERPRETER)
+    return not all(re.match(interpreter, reader) for reader in readers)
 
 
 def is_bytecode(path: str) -> bool:

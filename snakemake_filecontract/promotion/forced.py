@@ -10,7 +10,7 @@ from pathlib import Path
 
 from snakemake_filecontract import durable, stored
 from snakemake_filecontract.findings import Refusal
-from snakemake_filecontract.promotion.ledger import HOME
+from snakemake_filecontract.lineage.store import HOME
 
 FORMAT_VERSION = 1
 

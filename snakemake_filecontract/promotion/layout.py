@@ -1,13 +1,14 @@
-"""Where a job's scratch lies. Every name follows from the job's outputs and the attempt.
+"""Where a job's files lie while it is pending. Every name follows from its outputs and the attempt.
 
-    results/.filecontract-KEY/         exists for as long as the job is pending
-        journal                        the undo record
-        new-ATTEMPT/a.txt              the candidate; for a program, new-ATTEMPT/results/a.txt
+    .filecontract-jobs/KEY/            its job folder: one on each filesystem, see `homes.py`
+        journal                        how to undo the attempt
         old-ATTEMPT-0                  the previous output
         .snakemake/                    a name that tools such as MultiQC do not search
             old-ATTEMPT-1/             the previous output, if it is a folder
-            quarantine-ATTEMPT/        the candidates of the last attempt that failed
-            previous-ATTEMPT/          previous outputs whose path another file has taken
+            quarantine-ATTEMPT-0/      the candidates of the last attempt that failed
+            previous-ATTEMPT-0/        previous outputs whose path another file has taken
+    results/.filecontract-KEY/         its scratch folder: only while it runs staged
+        new-ATTEMPT/a.txt              the candidate; for a program, new-ATTEMPT/results/a.txt
 
 The attempt is part of each name, so that a writer which outlives its job cannot reach the
 files of the next attempt.
@@ -15,10 +16,11 @@ files of the next attempt.
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+
+from snakemake_filecontract.promotion.homes import JOBS, home_of
 
 SCRATCH_PREFIX = ".filecontract-"
 JOURNAL = "journal"
@@ -29,14 +31,16 @@ LITTER = (".DS_Store", ".nfs", ".fuse_hidden")
 
 def scratch_name(output: str) -> str:
     """The scratch name of the job whose first output, in sorted order, this is."""
-    return SCRATCH_PREFIX + hashlib.sha256(os.fsencode(output)).hexdigest()[:12]
+    return SCRATCH_PREFIX + job_key(output)
+
+
+def job_key(output: str) -> str:
+    return hashlib.sha256(os.fsencode(output)).hexdigest()[:12]
 
 
 def is_stray(name: str) -> bool:
     """Whether a name in a scratch folder is none of ours."""
-    return name not in (JOURNAL, HIDDEN, "findings.json") and not name.startswith(
-        ("new-", "old-", "quarantine-", *LITTER)
-    )
+    return not name.startswith(("new-", *LITTER))
 
 
 def is_inside(path: str, folder: str) -> bool:
@@ -52,49 +56,90 @@ def folders_of(path: str) -> Iterator[str]:
         yield path
 
 
-def normal(path: str, workdir: Path) -> str:
+def normal(path: str, workdir: Path | str) -> str:
     """One spelling for a path: relative, if it lies in the working folder."""
     return os.path.normpath(f"{os.path.normpath(path)}/".removeprefix(f"{workdir}/"))
 
 
 class Layout:
-    """The scratch folders of one job: one in each folder that it has outputs in."""
-
     has_moved = False
+    """Its files lie elsewhere than the outputs' names say."""
 
-    def __init__(self, workdir: Path, outputs: Iterable[str]) -> None:
+    def __init__(
+        self,
+        workdir: Path,
+        outputs: Iterable[str],
+        *,
+        written_in: Path | None = None,
+        elsewhere: Mapping[str, str] | None = None,
+    ) -> None:
+        """The keywords come from a journal: the working folder at that time, with which absolute
+        outputs have moved, and the job folders that were not in it."""
         self.workdir = workdir
         self.outputs = tuple(outputs)
+        self.written_in, self._elsewhere = written_in or workdir, elsewhere
         self._slots = self._assign_slots()
         # An output inside a directory output moves with that directory.
         self.roots = tuple(o for o, (_, name) in self._slots.items() if os.sep not in name)
         self.folders = tuple(dict.fromkeys(self._slots[root][0] for root in self.roots))
         self.name = scratch_name(self.roots[0])
-        self._place({folder: workdir / folder for folder in self.folders})
+        self._places = {folder: self._place(folder) for folder in self.folders}
 
-    @classmethod
-    def found_at(cls, workdir: Path, outputs: Iterable[str], scratch: Path) -> Self:
-        """For a journal that lies elsewhere than its paths say, as after a move of the project."""
-        layout = cls(workdir, outputs)
-        actual = Path(os.path.realpath(scratch.parent))
-        if str(actual) in (os.path.realpath(s.parent) for s in layout.scratches):
-            return layout
+    def _place(self, folder: str) -> Path:
+        if self.written_in != self.workdir and os.path.isabs(folder):
+            return self.workdir / normal(folder, self.written_in)
+        return self.workdir / folder
 
-        def shared_end(folder: str) -> int:
-            pairs = zip(reversed(Path(folder).parts), reversed(actual.parts), strict=False)
-            return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    @cached_property
+    def _in_workdir(self) -> Path:
+        return self.workdir / JOBS / job_key(normal(self.roots[0], self.written_in))
 
-        own = workdir / max(layout.folders, key=lambda folder: (shared_end(folder), not folder))
-        places = {f: actual / os.path.relpath(workdir / f, own) for f in layout.folders}
-        layout._place({folder: Path(os.path.normpath(place)) for folder, place in places.items()})
-        layout.has_moved = True
-        return layout
+    @cached_property
+    def _job_folders(self) -> dict[str, Path]:
+        if self._elsewhere is not None:
+            return {f: Path(self._elsewhere.get(f) or self._in_workdir) for f in self.folders}
+        by_home, found = {self._in_workdir.parent: self._in_workdir}, {}
+        for root in self.roots:
+            if (folder := self._slots[root][0]) not in found:
+                home = home_of(self.place(folder), self.workdir)
+                if home not in by_home:  # Other projects may share it.
+                    real = os.path.realpath(self.place(folder))
+                    by_home[home] = home / job_key(os.path.join(real, self._slots[root][1]))
+                found[folder] = by_home[home]
+        return found
 
-    def _place(self, places: dict[str, Path]) -> None:
-        self._places = places
-        self._scratches = {folder: place / self.name for folder, place in places.items()}
-        self.scratches = tuple(self._scratches.values())
-        self.primary = self.scratches[0]
+    @cached_property
+    def job_folders(self) -> tuple[Path, ...]:
+        """Each has a copy of the journal."""
+        is_there = self._in_workdir.is_dir() or os.access(self.workdir, os.W_OK)
+        return tuple(dict.fromkeys([self._in_workdir] * is_there + [*self._job_folders.values()]))
+
+    @property
+    def primary(self) -> Path:
+        """The job folder whose journal decides, and is locked."""
+        return self.job_folders[0]
+
+    @property
+    def elsewhere(self) -> dict[str, str]:
+        return {f: str(path) for f, path in self._job_folders.items() if path != self._in_workdir}
+
+    def job_folder(self, folder: str) -> Path:
+        return self._job_folders[folder]
+
+    @property
+    def scratches(self) -> list[Path]:
+        return list(map(self.scratch, self.folders))
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {folder: number for number, folder in enumerate(self.folders)}
+
+    def withdrawn(self, folder: str, attempt: str) -> Path:
+        """Where a rollback first moves what a job in place has written."""
+        return self.job_folder(folder) / f"new-{attempt}-{self._numbers[folder]}"
+
+    def quarantine(self, folder: str, attempt: str, kind: str) -> Path:
+        return self.job_folder(folder) / HIDDEN / f"{kind}-{attempt}-{self._numbers[folder]}"
 
     def _assign_slots(self) -> dict[str, tuple[str, str]]:
         if len(self.outputs) == 1:
@@ -134,7 +179,7 @@ class Layout:
         return normal(path, self.workdir)
 
     def scratch(self, folder: str) -> Path:
-        return self._scratches.get(folder) or self.place(folder) / self.name
+        return self.place(folder) / self.name
 
     def mirrored_levels(self, folder: str) -> int:
         """How many folders above this one the mirror holds: all up to the working folder."""

@@ -12,10 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from snakemake_filecontract import durable
-from snakemake_filecontract.promotion.record import Record
+from snakemake_filecontract.promotion.journal_line import JournalLine
 
 HEARTBEAT_SECONDS = 1
-SILENCE_OF_THE_DEAD = 60
+HEARTBEAT_TIMEOUT = 60
 # A job may have written for one more heartbeat after its last one, and a heartbeat may be late.
 LAST_WRITE_NS = 1_900_000_000
 
@@ -54,10 +54,10 @@ def this_process() -> str:
     return f"process {os.getpid()} on {os.uname().nodename}"
 
 
-def lock_proves_death(record: Record, journal: int, shared: bool = False) -> bool:
+def lock_proves_death(line: JournalLine, journal: int, shared: bool = False) -> bool:
     """Given that we hold the journal's lock, `shared` or not. An ended job needs no proof."""
-    is_here = record.host == os.uname().nodename
-    return not record.state.needs_undo or (is_here and durable.has_locks(journal, shared))
+    is_here = line.host == os.uname().nodename
+    return not line.state.needs_undo or (is_here and durable.has_locks(journal, shared))
 
 
 def filesystem_time(scratch: Path) -> float:
@@ -73,10 +73,10 @@ def silence_of(path: Path, now: float) -> float:
         return now - os.fstat(file.fileno()).st_mtime
 
 
-def last_possible_write(record: Record, journal: os.stat_result) -> int:
+def last_possible_write(line: JournalLine, journal: os.stat_result) -> int:
     """In nanoseconds: whatever has changed later is not the work of this dead job."""
     heartbeat = journal.st_ctime_ns + LAST_WRITE_NS
-    if record.host != os.uname().nodename or heartbeat > time.time_ns():
+    if line.host != os.uname().nodename or heartbeat > time.time_ns():
         return heartbeat
     import psutil
 

@@ -1,51 +1,55 @@
 """Where the candidates of a failed job lie: under names that no search for results matches."""
 
-import errno
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from snakemake_filecontract import durable
-from snakemake_filecontract.lineage import versions
-from snakemake_filecontract.promotion.journal import make_scratch
+from snakemake_filecontract.promotion.journal import make_shared_folder
 from snakemake_filecontract.promotion.layout import HIDDEN, Layout
 
 CANDIDATES = "quarantine"
 PREVIOUS = "previous"
-_PROBE = 1 << 18
-_ROOM_FOR_OTHERS = 256 << 20
 
 
 def disguised(name: str) -> str:
     """`a.txt` becomes `%a%2Etxt%`, which has neither its start nor its extension."""
     if name.startswith("%") and name.endswith("%"):
         return name
-    return f"%{name.replace('%', '%25').replace('.', '%2E')}%"
+    return f"%{name.replace('%', '%25').replace('.', '%2E').replace('/', '%2F')}%"
 
 
 def real_name(name: str) -> str:
     if not (name.startswith("%") and name.endswith("%")):
         return name
-    return name[1:-1].replace("%2E", ".").replace("%25", "%")
+    return name[1:-1].replace("%2F", "/").replace("%2E", ".").replace("%25", "%")
 
 
-def place(scratch: Path, attempt: str, name: str, kind: str = CANDIDATES) -> Path:
-    folder = scratch / HIDDEN / f"{kind}-{attempt}"
+def place(layout: Layout, folder: str, name: str, attempt: str, kind: str = CANDIDATES) -> Path:
+    """`name` leads from one of the outputs' folders to the file."""
     # A name that has no room for the disguise stays as it is.
-    return folder / (disguised(name) if len(os.fsencode(disguised(name))) <= 255 else name)
+    fits = len(os.fsencode(disguised(name))) <= 255
+    shown = disguised(name) if fits else os.path.basename(name)
+    return layout.quarantine(folder, attempt, kind) / shown
 
 
 def put(source: Path, target: Path) -> None:
     """Safe to repeat. A folder's members are disguised later, by `disguise_members`."""
-    make_scratch(target.parent.parent)
-    make_scratch(target.parent)
+    make_shared_folder(target.parent.parent)
+    make_shared_folder(target.parent)
     durable.remove(target)
-    durable.rename(source, target)
+    durable.move(source, target)
 
 
 def take(source: Path, target: Path) -> None:
-    durable.rename(source, target)
+    durable.move(source, target)
+    _rename_members(target, real_name)
+
+
+def lend(source: Path, target: Path) -> None:
+    """As `take`, but the candidate also stays where it is, in case that is rolled back."""
+    durable.link_or_copy(source, target)
     _rename_members(target, real_name)
 
 
@@ -63,9 +67,9 @@ def _rename_members(root: Path, new_name: Callable[[str], str]) -> None:
 
 
 def _folders(layout: Layout, kind: str) -> list[Path]:
-    # Version 1 kept them in the scratch folder itself.
-    homes = (home for scratch in layout.scratches for home in (scratch / HIDDEN, scratch))
-    return [folder for home in homes for folder in home.glob(f"{kind}-*")]
+    # Version 1 had them outside the hidden folder.
+    places = (place for folder in layout.job_folders for place in (folder / HIDDEN, folder))
+    return [folder for place in places for folder in place.glob(f"{kind}-*")]
 
 
 def quarantined(layout: Layout) -> list[Path]:
@@ -74,37 +78,17 @@ def quarantined(layout: Layout) -> list[Path]:
     return sorted(path for folder in folders for path in folder.glob("*"))
 
 
+def candidates(layout: Layout, attempt: str) -> dict[tuple[str, str], Path]:
+    """By folder and name: the outputs of an attempt, and the files that it wrote beside them."""
+    return {
+        (folder, real_name(path.name)): path
+        for folder in layout.folders
+        for path in sorted(layout.quarantine(folder, attempt, CANDIDATES).glob("*"))
+    }
+
+
 def drop(layout: Layout, kind: str = CANDIDATES, but: str | None = None) -> None:
     """`but` names an attempt to spare."""
     for folder in _folders(layout, kind):
-        if folder.name != f"{kind}-{but}":
+        if folder.name.split("-")[1] != but:
             durable.remove(folder)
-
-
-def has_room(layout: Layout, scratch: Path, size: int, is_finished: bool) -> bool:
-    """Whether a candidate may stay. Kept versions of outputs give way first.
-
-    A partial one must leave room for the next attempt. A finished one may yet be accepted, and
-    only has to leave some room for other jobs.
-    """
-    needed = min(size, _ROOM_FOR_OTHERS) if is_finished else size
-    return _can_write(scratch, needed) or (
-        bool(versions.free(layout.workdir)) and _can_write(scratch, needed)
-    )
-
-
-def _can_write(scratch: Path, size: int) -> bool:
-    disk = os.statvfs(scratch)
-    if disk.f_blocks and disk.f_bavail * disk.f_frsize < size:
-        return False
-    if size < _PROBE:
-        return True
-    # A quota shows only in a write that fails.
-    probe = scratch / "new-probe"
-    try:
-        durable.write(probe, bytes(_PROBE))
-    except OSError as error:
-        return error.errno not in (errno.ENOSPC, errno.EDQUOT)
-    finally:
-        durable.remove(probe)
-    return True

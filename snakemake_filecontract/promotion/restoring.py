@@ -1,9 +1,10 @@
 """Bringing back a job's earlier outputs together, and telling Snakemake what made them."""
 
 import os
-import shutil
+import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,20 +13,22 @@ from snakemake_filecontract import durable
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.findings import Finding, Refusal, listed
 from snakemake_filecontract.lineage import history, metadata
-from snakemake_filecontract.lineage.earlier import earlier_outputs, verified
-from snakemake_filecontract.lineage.record import Event, JobRecord, Role
-from snakemake_filecontract.lineage.sidecars import Sidecars
+from snakemake_filecontract.lineage.assess import assess
+from snakemake_filecontract.lineage.earlier import Earlier, earlier_outputs, last_run, verified
+from snakemake_filecontract.lineage.origins import Origins
+from snakemake_filecontract.lineage.present import Present
+from snakemake_filecontract.lineage.record import Arrival, Content, Record
 from snakemake_filecontract.lineage.store import Store
-from snakemake_filecontract.lineage.tracing import Tracer
+from snakemake_filecontract.lineage.verdict import RERUNS, Kind, Likeness
+from snakemake_filecontract.lineage.versions import replaced_by_hand
 from snakemake_filecontract.promotion import recovery
-from snakemake_filecontract.promotion.job import Options, Output, Run
 from snakemake_filecontract.promotion.journal import still_running
 from snakemake_filecontract.promotion.layout import folders_of
 from snakemake_filecontract.promotion.lifecycle import Ending
 from snakemake_filecontract.promotion.moves import indexes_of
-from snakemake_filecontract.promotion.pending import Scratches
-from snakemake_filecontract.promotion.single import promote_files
-from snakemake_filecontract.promotion.transaction import Transaction
+from snakemake_filecontract.promotion.pending import UnfinishedJobs
+from snakemake_filecontract.promotion.run import Options, Run
+from snakemake_filecontract.promotion.supplying import bring_back, spelled_outputs
 
 
 class Metadata(Protocol):
@@ -39,7 +42,7 @@ class Metadata(Protocol):
 
 
 @dataclass(frozen=True)
-class Result:
+class Done:
     """What a command has done about one job."""
 
     action: str
@@ -49,32 +52,98 @@ class Result:
     findings: Sequence[Finding] = ()
 
 
-def restore(workdir: Path, path: str, sha256: str | None, snakemake: Metadata) -> Result:
+def restore(workdir: Path, path: str, sha256: str | None, snakemake: Metadata) -> Done:
     pending = pending_job(workdir, path, snakemake)
-    tracer = Tracer(workdir)
-    name = history.name_with_history(tracer, path)
-    earlier = earlier_outputs(tracer, name, sha256)
-    record, origin = earlier.record, tracer.origin(name)
-    outputs = spelled_outputs(record, tracer.store)
-    snakemake.require_access(outputs, needs_url(origin.job if origin else record))
-    # These bytes were promoted once. Today's contract has no say in an undo.
-    run = Run(workdir, Options(checks="skip"), Contract.find(workdir))
-    run.recorder.keeps_all = True  # The two versions take no more room for changing places.
-    promote = partial(bring_back, run, record, earlier.sources)
-    findings = promote_and_tell(
-        workdir, outputs, record if earlier.is_recorded else None, snakemake, promote
-    )
-    if pending:  # It may have had other outputs, and so another scratch folder.
+    origins = Origins.at(workdir)
+    earlier = earlier_outputs(origins, history.name_with_history(origins, path), sha256)
+    _require_replaceable(earlier, origins, snakemake)
+    return _restore(workdir, earlier, pending, snakemake)
+
+
+def restore_last_run(workdir: Path, snakemake: Metadata) -> list[Done]:
+    """Changes nothing unless all of it can come back. If it is interrupted, it can be repeated."""
+    for job in recovery.unfinished_jobs(workdir):
+        pending_job(workdir, job.line.outputs[0], snakemake)
+    origins, faults = Origins.at(workdir), list[Finding]()
+    jobs = last_run(origins)
+    for earlier in jobs:
+        try:
+            _require_replaceable(earlier, origins, snakemake)
+        except Refusal as refusal:
+            faults += refusal.findings
+    if faults:
+        raise Refusal(*faults)
+    pending = (pending_job(workdir, earlier.version.path, snakemake) for earlier in jobs)
+    return [_restore(workdir, *pair, snakemake) for pair in zip(jobs, pending, strict=True)]
+
+
+def _require_replaceable(earlier: Earlier, origins: Origins, snakemake: Metadata) -> None:
+    record, name = earlier.record, earlier.version.path
+    outputs = spelled_outputs(record, origins.store)
+    origin = origins.origin(name)
+    snakemake.require_access(list(outputs.values()), needs_url(origin.record if origin else record))
+    for made, spelled in outputs.items():
+        require_unprotected(
+            origins.store.workdir, spelled, f"filecontract restore {name} --to FILE"
+        )
+        now = origins.origin(made)
+        rule = snakemake.read(spelled).get("rule") or (now and now.record.job.rule)
+        if rule and rule != record.job.rule:
+            expected, found = (
+                f"an output of rule {record.job.rule}",
+                f"rule {rule} has made it since",
+            )
+            remedy = f"To copy the earlier version out: filecontract restore {name} --to FILE"
+            raise Refusal(Finding("OUTPUT_OF_ANOTHER_RULE", made, expected, found, remedy))
+
+
+def require_unprotected(workdir: Path, output: str, alternative: str | None = None) -> None:
+    """As Snakemake does before a job, but also for root."""
+    path = workdir / output
+    if path.exists() and not path.is_symlink() and not path.stat().st_mode & stat.S_IWUSR:
+        expected, found = (
+            "an output that may be replaced",
+            "it is write-protected, as by protected()",
+        )
+        remedy = f"If it may go, first run: chmod -R u+w {output}"
+        remedy += f"\nTo leave it: {alternative}" if alternative else ""
+        raise Refusal(Finding("OUTPUT_PROTECTED", output, expected, found, remedy))
+
+
+def _restore(
+    workdir: Path, earlier: Earlier, pending: recovery.Unfinished | None, snakemake: Metadata
+) -> Done:
+    origins = Origins.at(workdir)
+    origin = origins.origin(earlier.version.path)
+    record = _displacing_indexes(earlier.record, origin.record if origin else None)
+    outputs = list(spelled_outputs(record, origins.store).values())
+    finished = {output: snakemake.recorded_end(output) for output in outputs}
+    with closing(Run(workdir, Options(), Contract.find(workdir))) as run:
+        run.versions.keeps_all = True  # The two versions take no more room for changing places.
+        promote = partial(bring_back, run, record, earlier.sources, finished)
+        known = record if earlier.is_recorded else None
+        findings = promote_and_tell(workdir, outputs, known, snakemake, promote)
+    if pending:  # It may have had other outputs, and so another job folder.
         recovery.forget(pending.layout)
-    findings += _old_sidecars(workdir, outputs, record, origin.job if origin else None)
+    findings += _files_left_beside(workdir, outputs, record, origin.record if origin else None)
     made_at = record.finished if earlier.is_recorded else earlier.version.at
-    return Result("restored", record.method.rule, outputs, made_at, findings)
+    return Done("restored", record.job.rule, outputs, made_at, findings)
 
 
-def copy_version(workdir: Path, path: str, sha256: str | None, target: Path) -> Result:
-    tracer = Tracer(workdir)
-    version = history.choose(tracer, history.name_with_history(tracer, path), sha256)
-    source, job = verified(tracer, version), tracer.job(version)
+def _displacing_indexes(record: Record, replaced: Record | None) -> Record:
+    """An index that only the other version has would give wrong answers beside this one."""
+    own = {made.path for made in record.outputs}
+    others = (
+        (m for m in replaced.outputs if not m.is_declared and m.path not in own) if replaced else ()
+    )
+    absent = (made._replace(content=Content(), link=None, event=Arrival.FOUND) for made in others)
+    return record._replace(outputs=(*record.outputs, *absent))
+
+
+def copy_version(workdir: Path, path: str, sha256: str | None, target: Path) -> Done:
+    origins = Origins.at(workdir)
+    version = history.choose(origins, history.name_with_history(origins, path), sha256)
+    source, record = verified(origins, version), origins.record(version)
     if source.is_symlink():
         source = (workdir / version.path).parent / source.readlink()
     if os.path.lexists(target):
@@ -87,176 +156,100 @@ def copy_version(workdir: Path, path: str, sha256: str | None, target: Path) -> 
         durable.rename(draft, target)
     finally:
         durable.remove(draft)
-    return Result("copied", job.method.rule if job else "", [str(target)], version.at)
+    return Done("copied", record.job.rule if record else "", [str(target)], version.at)
 
 
-def pending_job(workdir: Path, path: str, snakemake: Metadata) -> recovery.Job | None:
+def pending_job(workdir: Path, path: str, snakemake: Metadata) -> recovery.Unfinished | None:
     """The pending job that makes a path or a folder around it, rolled back if it was killed."""
-    scratches, name = Scratches(workdir), Store(workdir).name(path)
-    found = next(filter(None, map(scratches.job_of, (name, *folders_of(name)))), None)
+    unfinished, name = UnfinishedJobs(workdir), Store(workdir).name(path)
+    found = next(filter(None, map(unfinished.job_of, (name, *folders_of(name)))), None)
     if found and found.live:
         raise Refusal(still_running(found.layout))
     found = found and recovery.recover(found, snakemake.recorded_end)
     return found if found and not found.state.is_current else None
 
 
-def spelled_outputs(record: JobRecord, store: Store) -> list[str]:
-    """As the workflow spells them. An absolute path moves with the project."""
-    spelled = {store.name(output): output for output in record.metadata.get("outputs", ())}
-    moved = [path for path in spelled if os.path.isabs(path)]
-
-    def after_a_move(name: str) -> str:
-        return store.absolute(name) if any(path.endswith(f"/{name}") for path in moved) else name
-
-    return [spelled.get(output.path) or after_a_move(output.path) for output in record.outputs]
-
-
-def needs_url(record: JobRecord | None) -> bool:
-    return bool(record and record.metadata.get("has_database_url"))
-
-
-def bring_back(
-    run: Run,
-    record: JobRecord,
-    sources: Mapping[str, Path],
-    before_promotion: Callable[[], None] = lambda: None,
-) -> Ending:
-    """An output that is no link and has no source will be absent. Raises Refusal."""
-    names = spelled_outputs(record, run.recorder.store)
-    restored = (output._replace(event=output.event or Event.RESTORED) for output in record.outputs)
-    record = replace(record, outputs=tuple(restored))
-    recorded = dict(zip(names, record.outputs, strict=True))
-    absent = [name for name, o in recorded.items() if o.path not in sources and not o.link]
-
-    def supply(transaction: Transaction) -> None:
-        for name, output in sorted(recorded.items()):
-            candidate = transaction.candidate(name)
-            if os.path.lexists(candidate):
-                continue  # It came with the folder that holds it.
-            if output.link:
-                durable.symlink(output.link, candidate)
-            elif name in absent:
-                durable.write(candidate, b"")  # It displaces the other version's, and then goes.
-            else:
-                _link_or_copy(sources[output.path], candidate)
-
-    def before_commit() -> None:
-        for name in names:
-            if name in absent:
-                durable.remove(run.workdir / name)
-            else:
-                touch(run.workdir / name)
-
-    outputs = [
-        Output(name, o.path in sources and sources[o.path].is_dir(), is_placeholder=name in absent)
-        for name, o in recorded.items()
-    ]
-    ending = promote_files(
-        run, record.method.rule, outputs, supply, record, before_promotion, before_commit
-    )
-    for name, source in sources.items():
-        if source != Path(run.recorder.store.absolute(name)):
-            durable.remove(source)  # Or an edit of the output would reach it, as a hard link.
-    return ending
-
-
-def _link_or_copy(source: Path, target: Path) -> None:
-    """The source stays, in case the transaction is rolled back."""
-    if durable.is_folder(source):
-        shutil.copytree(
-            source,
-            target,
-            symlinks=True,
-            copy_function=lambda a, b: _link_or_copy(Path(a), Path(b)),
-        )
-    elif not durable.link(source, target):
-        durable.copy(source, target)
-
-
-def touch(path: Path) -> None:
-    """As Snakemake does, so that it finds outdated what was made from another version."""
-    if durable.is_folder(path):
-        path /= ".snakemake_timestamp"
-        path.touch()
-    os.utime(path, follow_symlinks=False)
+def needs_url(record: Record | None) -> bool:
+    return bool(record and record.job.metadata.get("has_database_url"))
 
 
 def promote_and_tell(
     workdir: Path,
     outputs: Sequence[str],
-    record: JobRecord | None,
+    record: Record | None,
     snakemake: Metadata,
     promote: Callable[[Callable[[], None]], Ending],
 ) -> list[Finding]:
     """Promote outputs, and give Snakemake the metadata of their job. None if that is unknown."""
-    present = {output: snakemake.read(output) for output in outputs}
+    earlier = {output: snakemake.read(output) for output in outputs}
 
     def outdate() -> None:
         """Wherever this is interrupted, even plain Snakemake then makes the job again."""
         for output in outputs:
-            snakemake.write(output, metadata.unknown(present[output]))
+            snakemake.write(output, metadata.unknown(earlier[output]))
 
     ending = promote(outdate)
     findings = list(ending.findings)
-    if error := ending.lineage.error:
+    findings += (replaced_by_hand(name) for name in ending.committed.by_hand)
+    if error := ending.committed.error:
         expected, remedy = "a record of the change", "Check the room and the rights in .snakemake."
         findings.append(
             Finding("IO_ERROR", outputs[0], expected, error, remedy, severity="warning")
         )
     for output in outputs:
         snakemake.mark_complete(output)
-    if record is None or not record.metadata:
+    if record is None or not record.job.metadata:
         remedy = "To declare it current instead, run: snakemake --touch"
         return [*findings, _will_run_again(outputs[0], "no record says what made it", remedy)]
-    changed = list(_changed_since(Tracer(workdir), record))
+    present = Present.at(workdir)
+    declared = {read.path for read in (*record.inputs, record.script) if read}
+    verdict = assess(record, present)
+    reasons = [
+        r for r in (*verdict.reasons, *verdict.doubts) if r.kind in (*RERUNS, Kind.UNCOMPARED)
+    ]
+    changed = [reason.subject for reason in reasons if reason.subject in declared]
+    hidden = {read.path for read in record.observed.reads}
     for output in outputs:
-        fields = metadata.revealed(record, present[output], changed)
+        fields = metadata.revealed(record, earlier[output], changed)
         if os.path.lexists(workdir / output):
             fields["endtime"] = durable.modified_ns(workdir / output) / 1e9
             fields["starttime"] = fields["endtime"] - (record.finished - record.started)
         snakemake.write(output, fields)
-    if changed:
+    if changed := changed + [reason.subject for reason in reasons if reason.subject in hidden]:
         found = f"it was made from other bytes of {listed(changed)}"
-        remedy = "Put those back too, then run with --storage-filecontract-rerun content."
+        remedy = "Put those back too, and the next run with the plugin spares the job."
         findings.append(_will_run_again(outputs[0], found, remedy))
     elif metadata.UNKNOWN in (fields["code"], *fields["params"], *fields["input"]):
         found = "a part of its settings may hold a secret, and was not recorded"
-        remedy = "To spare the job, run once with --storage-filecontract-rerun content."
+        remedy = "A run with the plugin spares the job, if it was observed."
         findings.append(_will_run_again(outputs[0], found, remedy))
     return findings
-
-
-def _changed_since(tracer: Tracer, record: JobRecord) -> Iterator[str]:
-    for read in record.inputs:
-        exists = tracer.content(read.path).size is not None
-        is_unchanged = read.role is not Role.FILE or tracer.is_unchanged(read)
-        if is_unchanged is False or (is_unchanged is None and exists):
-            yield read.path
-    if script := tracer.changed_script(record):
-        yield script
 
 
 def _will_run_again(output: str, reason: str, remedy: str) -> Finding:
     expected, found = (
         "a job that Snakemake finds done",
-        f"{reason}, so Snakemake will make it again",
+        f"{reason}, so Snakemake will schedule it again",
     )
     return Finding("WILL_RUN_AGAIN", output, expected, found, remedy, severity="warning")
 
 
-def _old_sidecars(
-    workdir: Path, outputs: Sequence[str], record: JobRecord, replaced: JobRecord | None
+def _files_left_beside(
+    workdir: Path, outputs: Sequence[str], record: Record, replaced: Record | None
 ) -> Iterator[Finding]:
-    finals = [workdir / output for output in outputs]
-    indexes = [index.name for final in finals for index in indexes_of(final) if index not in finals]
-    sidecars = Sidecars(Store(workdir))
-    written = [os.path.basename(p) for job in (record, replaced) if job for p in sidecars.of(job)]
-    if names := sorted({*indexes, *written}):
+    present, restored = Present.at(workdir), {made.path for made in record.outputs}
+    name_of, folders = present.store.name, {os.path.dirname(name) for name in restored}
+    names = {name_of(index) for output in outputs for index in indexes_of(workdir / output)}
+    names |= {one.path for one in replaced.observed.written} if replaced else set()
+    for written in record.observed.written:
+        is_same = present.compare(written, record) is Likeness.SAME
+        (names.discard if is_same else names.add)(written.path)
+    if left := sorted(name for name in names - restored if os.path.dirname(name) in folders):
         yield Finding(
             "SIDECAR_NOT_RESTORED",
             outputs[0],
             expected="that the files beside it fit this version",
-            found=f"only the job's declared outputs came back, not {listed(names)}",
+            found=f"the job's outputs and their indexes came back, but not {listed(left)}",
             remedy="Make those again, unless a rule does.",
             severity="warning",
         )

@@ -1,16 +1,18 @@
 """The attempts of one Snakemake process, each known by a number."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error
-from snakemake_filecontract.promotion import submission
-from snakemake_filecontract.promotion.job import Job, Run
+from snakemake_filecontract.lineage.job import Job
+from snakemake_filecontract.lineage.reuse import Reuse
+from snakemake_filecontract.promotion import submission, supplying
+from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.lifecycle import Attempt, Ending, Phase, Stage
 from snakemake_filecontract.promotion.neighbours import Declared
-from snakemake_filecontract.promotion.record import State
+from snakemake_filecontract.promotion.run import Run
 
 
 class Supervisor:
@@ -20,7 +22,8 @@ class Supervisor:
         self._run = run
         self._attempts: dict[int, Attempt] = {}
 
-    def declare(self, declared: Declared) -> None:
+    def declare(self, declared: Declared, environment: Mapping[str, str]) -> None:
+        self._run.recorder.observer.environment = environment
         self._run.declared = declared.normalised(self._run.workdir)
 
     def start(self, number: int, job: Job) -> Stage:
@@ -34,6 +37,13 @@ class Supervisor:
         if attempt.phase is Phase.CHECKED and not attempt.job.is_piped:
             attempt.promote()
         return outcome
+
+    def second_chance(self, number: int) -> Stage | None:
+        return self._attempt(number).second_chance()
+
+    def bring_back(self, reuse: Reuse, finished: Mapping[str, float | None]) -> Ending:
+        """In place of running a job, promote the kept outputs of an earlier run of it."""
+        return supplying.bring_back(self._run, reuse.record, reuse.sources, finished)
 
     def promote(self, number: int) -> None:
         self._attempt(number).promote()
@@ -49,10 +59,10 @@ class Supervisor:
                 del self._attempts[number]
             except OSError as error:
                 findings = [from_os_error(error, attempt.layout.outputs[0])]
-                endings.append(self.fail(number, State.FAILED, findings))
+                endings.append(self.fail(number, JobState.FAILED, findings))
         return list(filter(None, endings))
 
-    def fail(self, number: int, state: State, findings: Sequence[Finding] = ()) -> Ending | None:
+    def fail(self, number: int, state: JobState, findings: Sequence[Finding] = ()) -> Ending | None:
         attempt = self._attempts.pop(number, None)
         return attempt.fail(state, findings) if attempt else None
 
@@ -87,11 +97,15 @@ class Supervisor:
     def roll_back_all(self) -> list[Ending]:
         """When Snakemake has died. A submitted job lives on without it."""
         local = [n for n, a in list(self._attempts.items()) if a.phase is not Phase.SUBMITTED]
-        return list(filter(None, (self.fail(number, State.INTERRUPTED) for number in local)))
+        return list(filter(None, (self.fail(number, JobState.INTERRUPTED) for number in local)))
 
-    def close(self) -> None:
+    def tidy(self) -> None:
+        with suppress(OSError):
+            self._run.tidy()
+
+    def close(self, waits: bool = True) -> None:
         with suppress(OSError, Refusal):
-            self._run.ledger.close(compact=self._run.options.is_main_process)
+            self._run.close(waits)
 
     def _attempt(self, number: int) -> Attempt:
         if attempt := self._attempts.get(number):

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any, cast
 from snakemake_filecontract.findings import Refusal, printable
 
 if TYPE_CHECKING:
-    from snakemake_filecontract.promotion.job import Options
+    from snakemake_filecontract.promotion.run import Options
     from snakemake_filecontract.promotion.supervisor import Supervisor
 
 # Jobs inherit it, which tells their processes from all others.
@@ -92,9 +92,12 @@ class SupervisorProcess:
         with suppress(IndexError):
             return self._idle.pop()
         ours, theirs = socket.socketpair()
+        channel = _Channel(ours)
+        # macOS may lose a descriptor that its sender closes before it has arrived.
         with theirs, self._lock:
             socket.send_fds(self._control, [b"+"], [theirs.fileno()])
-        channel = _Channel(ours)
+            if not self._control.recv(1):
+                raise EOFError
         channel.send(self._greeting)
         return channel
 
@@ -132,13 +135,15 @@ class _Server:
             if not descriptors:
                 break
             os.set_inheritable(descriptors[0], False)
+            with suppress(OSError):
+                control.send(message)
             channel = _Channel(socket.socket(fileno=descriptors[0]))
             threading.Thread(target=self._answer, args=(channel,), daemon=True).start()
         if self._supervisor:
             if not message and self._supervisor.runs_in_place():
                 _kill_jobs(self._token, self._session)
             endings = self._supervisor.roll_back_all()
-            self._supervisor.close()
+            self._supervisor.close(waits=bool(message))
             for ending in endings:
                 what = "rolled back" if ending.is_settled else "could not roll back"
                 text = f"filecontract: {what} the interrupted job for {', '.join(ending.outputs)}"
@@ -163,7 +168,7 @@ class _Server:
         self, workdir: Path, options: "Options", path: list[str], token: str, session: int
     ) -> "Supervisor":
         from snakemake_filecontract.contract.entries import Contract
-        from snakemake_filecontract.promotion.job import Run
+        from snakemake_filecontract.promotion.run import Run
         from snakemake_filecontract.promotion.supervisor import Supervisor
 
         with self._lock:
@@ -201,7 +206,7 @@ if __name__ == "__main__":
     # A cluster signals every process of a job. This one ends when Snakemake does.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
-    # A job holds a journal open in each folder that it writes to.
+    # Each running job holds a few files open.
     with suppress(ValueError, OSError):
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

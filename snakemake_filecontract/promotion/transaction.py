@@ -9,11 +9,21 @@ from typing import Any, Self
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.findings import Finding, Refusal
-from snakemake_filecontract.promotion import liveness, quarantine, undo
-from snakemake_filecontract.promotion.journal import Journal, make_scratch
+from snakemake_filecontract.promotion import liveness, quarantine, recovery, undo
+from snakemake_filecontract.promotion.journal import Journal, make_shared_folder
+from snakemake_filecontract.promotion.journal_line import (
+    JobState,
+    JournalEntry,
+    JournalLine,
+    Placement,
+    fingerprint,
+)
 from snakemake_filecontract.promotion.layout import Layout
 from snakemake_filecontract.promotion.moves import (
+    INDEX_SUFFIXES,
     Move,
+    access_to_outputs,
+    changed_since_rollback,
     has_content,
     indexes_of,
     link_target,
@@ -21,16 +31,17 @@ from snakemake_filecontract.promotion.moves import (
     stage_folder,
     written_beside,
 )
-from snakemake_filecontract.promotion.record import Entry, Placement, Record, State, fingerprint
 
 
 class Transaction:
     """Holds a job's journal while its outputs are replaced."""
 
-    def __init__(self, layout: Layout, journal: Journal, record: Record) -> None:
+    def __init__(self, layout: Layout, journal: Journal, line: JournalLine, rule: str) -> None:
         self.layout = layout
         self.journal = journal
-        self.record = record
+        self.earlier = line
+        """What the last attempt left."""
+        self.line = self._continued(line, rule)
         self.moves: list[Move] = []
         self.staged_paths: dict[str, str] = {}
         """What the job is shown in place of each output; empty if it runs in place."""
@@ -44,27 +55,43 @@ class Transaction:
         layout: Layout,
         rule: str,
         wait: float = 0,
-        silence: float = liveness.SILENCE_OF_THE_DEAD,
+        silence: float = liveness.HEARTBEAT_TIMEOUT,
     ) -> Self:
         """Take the job's journal, and roll back what a dead attempt has left."""
+        recovery.upgrade_if_old(layout, wait)
         journal = Journal.acquire(layout, wait, silence)
         try:
-            record = journal.found or Record(rule, layout.outputs, State.PENDING)
-            if record.state.needs_undo:
-                # The rule may have had other outputs then, and so other scratch folders.
-                earlier = Layout(layout.workdir, record.outputs)
-                record = undo.roll_back_abandoned(earlier, journal, record)
+            line = journal.found or JournalLine.first(layout, rule, JobState.PENDING)
+            if line.state.needs_undo:
+                # The rule may have had other outputs then, and so other folders.
+                line = undo.roll_back_abandoned(line.layout(layout.workdir), journal, line)
         except BaseException:
             journal.close()
             raise
-        return cls(layout, journal, replace(record, rule=rule, outputs=layout.outputs))
+        return cls(layout, journal, line, rule)
+
+    def _continued(self, line: JournalLine, rule: str) -> JournalLine:
+        first = JournalLine.first(self.layout, rule, line.state)
+        if (line.outputs, line.elsewhere) != (first.outputs, first.elsewhere):
+            return replace(first, submission=line.submission, run=line.run)
+        return replace(line, rule=rule, workdir=first.workdir)
+
+    def changed_since_rollback(self) -> list[str]:
+        return changed_since_rollback(self.layout, self.line)
 
     @property
     def is_staged(self) -> bool:
-        return self.record.placement is Placement.STAGED
+        return self.line.placement is Placement.STAGED
 
     def candidate(self, output: str) -> Path:
         return self.layout.workdir / self.staged_paths.get(output, output)
+
+    def content_of(self, output: str) -> Path:
+        """Where a candidate can be read. A relative link leads on from where it will be."""
+        path = self.candidate(output)
+        if self.is_staged and not path.exists() and path.is_symlink():
+            return self.layout.final(output).parent / os.readlink(path)
+        return path
 
     def previous(self, output: str) -> Path | None:
         """Where the last good version lies while the attempt runs."""
@@ -81,30 +108,40 @@ class Transaction:
         return path if path.exists() else None
 
     def begin(
-        self, placement: Placement, reason: str, neighbours: Sequence[tuple[str, str]], **facts: Any
+        self,
+        placement: Placement,
+        reason: str,
+        neighbours: Sequence[tuple[str, str]],
+        by_hand: Collection[str] = (),
+        **facts: Any,
     ) -> None:
-        """Make room for the job. `facts` are further fields of its record.
+        """Make room for the job. `facts` are further fields of its journal's line.
 
         A staged job is shown the `neighbours`: each is an output's folder, and a path from there.
+        What is now at the outputs `by_hand` was not put there by a job.
         """
-        entries = tuple(self._entry(*self.layout.slot(root)) for root in self.layout.roots)
-        outdates_a_line = self.journal.found is not None or self.record.state is not State.PENDING
-        self.record = replace(self.record, mirrors={}, findings=(), lineage=None)
-        self._record(
-            state=State.RUNNING,
+        slots = {root: self.layout.slot(root) for root in self.layout.roots}
+        entries = tuple(self._entry(*slot, root in by_hand) for root, slot in slots.items())
+        if placement is Placement.IN_PLACE:
+            entries += tuple(self._entry(*slot) for slot in self._indexes_of_old(entries))
+        outdates_a_line = self.journal.found is not None or self.line.state is not JobState.PENDING
+        self.line = replace(self.line, mirrors={}, findings=(), record=None, before=None)
+        self._write(
+            state=JobState.RUNNING,
             placement=placement,
             reason=reason,
             attempt=os.urandom(4).hex(),
             owner=liveness.this_process(),
             has_heartbeat=True,
             entries=entries,
+            access=access_to_outputs(self.layout),
             copies=self._old_indexes(neighbours),
             **facts,
         )
         self._by_slot = {(move.entry.folder, move.entry.name): move for move in self.moves}
         self.staged_paths, self._links, self._new_folders = {}, [], []
         for folder in {move.backup.parent for move in self.moves if move.entry.was_folder}:
-            make_scratch(folder)
+            make_shared_folder(folder)
         if self.is_staged:
             self._stage(outdates_a_line)
             self._show(neighbours)
@@ -112,8 +149,8 @@ class Transaction:
             self._set_aside()
 
     def _stage(self, outdates_a_line: bool) -> None:
-        layout, record = self.layout, self.record
-        self.staged_paths = layout.staged_paths(record.attempt, record.mirrors)
+        layout, line = self.layout, self.line
+        self.staged_paths = layout.staged_paths(line.attempt, line.mirrors)
         self._make_stages()
         for output in set(layout.outputs) - set(layout.roots):
             durable.make_folders(self.candidate(output).parent)
@@ -122,24 +159,57 @@ class Transaction:
             _link_old(move)
         if outdates_a_line:
             self.journal.sync_lines()
-        if any(entry.old for entry in record.entries):
-            # The scratch folder is what keeps an old output from passing as current.
-            durable.sync(layout.primary.parent)
+        if any(entry.old for entry in line.entries):
+            # The job folder is what keeps an old output from passing as current.
+            durable.sync_all((layout.primary.parent, layout.primary.parent.parent))
 
     def _make_stages(self) -> None:
         for folder in self.layout.folders:
-            durable.make_folder(path := self.layout.stage(folder, self.record.attempt))
-            for name in Path(self.record.mirrors.get(folder, "")).parts:
+            make_shared_folder(self.layout.scratch(folder))
+            durable.make_folder(path := self.layout.stage(folder, self.line.attempt))
+            for name in Path(self.line.mirrors.get(folder, "")).parts:
                 durable.make_folder(path := path / name)
 
     def _set_aside(self) -> None:
-        # Nothing may move, and no partial file appear, before the record of it is durable.
+        # Nothing may move, and no partial file appear, before the journal says so durably.
         self.journal.sync()
+        for scratch in self.layout.scratches:  # A power loss may have brought one back.
+            durable.remove(scratch)
         aside = [move for move in self.moves if move.entry.old]
         for move in aside:
-            durable.move_aside(move.final, move.backup)
+            durable.move(move.final, move.backup)
         # Or after a power loss the job's new file could have replaced the old one's only name.
         durable.sync_all(path.parent for move in aside for path in (move.backup, move.final))
+        for move in self.moves[len(self.layout.roots) :]:
+            # Snakemake leaves an index where it is, and the job may write into it.
+            durable.copy(move.backup, move.final)
+
+    def _indexes_of_old(self, entries: Sequence[JournalEntry]) -> Iterator[tuple[str, str]]:
+        finals = {self.layout.place(entry.folder) / entry.name: entry for entry in entries}
+        olds = (final for final, entry in finals.items() if entry.old)
+        indexes = {index: finals[final].folder for final in olds for index in indexes_of(final)}
+        return ((folder, index.name) for index, folder in indexes.items() if index not in finals)
+
+    def new_indexes(self) -> dict[str, Path]:
+        """The indexes and checksums that the job has written beside its outputs."""
+        layout, found = self.layout, {}
+        if self.is_staged:
+            for folder in layout.folders:
+                for name, path in written_beside(layout, self.line, folder):
+                    if name.endswith(INDEX_SUFFIXES) and path.is_file():
+                        found[os.path.join(folder, name)] = path
+            return found
+        old = {move.final: move.entry.old for move in self.moves}
+        for move in self.moves[: len(layout.roots)]:
+            for index in indexes_of(move.final):
+                name = os.path.join(move.entry.folder, index.name)
+                if name not in layout.outputs and fingerprint(index) != old.get(index):
+                    found[name] = index
+        return found
+
+    def remove_beside(self, folder: str, name: str) -> None:
+        """Let the promotion take a file beside the outputs away."""
+        self._links.append((folder, name))
 
     def _old_indexes(self, neighbours: Sequence[tuple[str, str]]) -> dict[str, str | None]:
         """Through a link, a job that then fails would leave a new index beside the old output."""
@@ -150,18 +220,19 @@ class Transaction:
 
     def _show(self, neighbours: Iterable[tuple[str, str]]) -> None:
         for folder, name in neighbours:
-            path = stage_folder(self.layout, self.record, folder) / name
+            path = stage_folder(self.layout, self.line, folder) / name
             if os.path.lexists(path):  # Behind a link, a folder may have a mirror's name.
                 continue
-            if os.path.join(folder, name) in self.record.copies:
+            if os.path.join(folder, name) in self.line.copies:
                 durable.copy(self.layout.place(folder) / name, path)
             else:
-                durable.symlink(link_target(self.record, folder, name), path)
+                durable.symlink(link_target(self.line, folder, name), path)
             self._links.append((folder, name))
 
-    def restore_deleted_scratch(self) -> list[str] | None:
-        """Gives the outputs whose previous version went with it, or None if it is still there."""
-        if not self.journal.replace_deleted():
+    def restore_deleted_folders(self) -> list[str] | None:
+        """Gives the outputs whose previous version went with them, or None if none is gone."""
+        is_unstaged = self.is_staged and not all(map(Path.is_dir, self.layout.scratches))
+        if not self.journal.replace_deleted() and not is_unstaged:
             return None
         lost = {
             move.entry: replace(move.entry, old=None, was_folder=False)
@@ -170,7 +241,7 @@ class Transaction:
             and not os.path.lexists(move.backup)
             and not (self.is_staged and os.path.lexists(move.final))
         }
-        self._record(entries=tuple(lost.get(entry, entry) for entry in self.record.entries))
+        self._write(entries=tuple(lost.get(entry, entry) for entry in self.line.entries))
         self.journal.sync()
         if self.is_staged:
             self._make_stages()
@@ -195,8 +266,8 @@ class Transaction:
     def blame_the_job(self, direct: Collection[Move]) -> None:
         """Let a rollback undo these changes to final paths."""
         blamed = {move.entry for move in direct}
-        entries = (replace(e, written_directly=e in blamed) for e in self.record.entries)
-        self.record = replace(self.record, entries=tuple(entries))
+        entries = (replace(e, written_directly=e in blamed) for e in self.line.entries)
+        self.line = replace(self.line, entries=tuple(entries))
 
     def seal(self) -> None:
         """Find what changed beside the outputs, and make every candidate durable."""
@@ -209,19 +280,19 @@ class Transaction:
                 for move in self.moves
             ]
             entries = (*outputs, *self._written_beside(), *self._removed_beside())
-            if entries != self.record.entries:
-                self.record = replace(self.record, entries=entries)
-                self.moves = moves(self.layout, self.record)
-        for move in self.moves:
+            if entries != self.line.entries:
+                self.line = replace(self.line, entries=entries)
+                self.moves = moves(self.layout, self.line)
+        for move in self.moves if self.is_staged else self.moves[: len(self.layout.roots)]:
             if not move.entry.is_removed:
                 # The data must be on disk before the name that calls it good.
                 durable.sync_tree(move.staged if self.is_staged else move.final)
             # In place, these are the only undeclared files that can be told to be the job's.
             durable.sync_all(() if self.is_staged else indexes_of(move.final))
 
-    def _written_beside(self) -> Iterator[Entry]:
+    def _written_beside(self) -> Iterator[JournalEntry]:
         for folder in self.layout.folders:
-            for top, top_path in written_beside(self.layout, self.record, folder):
+            for top, top_path in written_beside(self.layout, self.line, folder):
                 for path, status in durable.walk(top_path):
                     name = top + str(path).removeprefix(str(top_path))
                     final = self.layout.place(folder) / name
@@ -233,24 +304,25 @@ class Transaction:
                     elif not final.is_dir():
                         self._new_folders.append((final, status.st_mode))
 
-    def _removed_beside(self) -> Iterator[Entry]:
+    def _removed_beside(self) -> Iterator[JournalEntry]:
         for folder, name in self._links:
-            is_gone = not os.path.lexists(stage_folder(self.layout, self.record, folder) / name)
+            is_gone = not os.path.lexists(stage_folder(self.layout, self.line, folder) / name)
             if is_gone and (entry := self._entry(folder, name)).old:
                 yield replace(entry, is_removed=True)
 
     def promote(self) -> None:
         """Put the sealed candidates at the final paths. This can still be rolled back."""
         for move in self.moves[len(self.layout.roots) :]:
-            make_scratch(move.backup.parent)
-            _link_old(move)
+            if self.is_staged:
+                make_shared_folder(move.backup.parent)
+                _link_old(move)
         self._one_step = self.is_staged and len(self.moves) == 1 and _is_one_rename(self.moves[0])
-        self._record(state=State.PROMOTING)
+        self._write(state=JobState.PROMOTING)
         if not self.is_staged:
             return
         # One rename leaves the old or the new output: there is no mixture to undo.
         if not self._one_step:
-            # The record and the links to the old files must be on disk before the first rename.
+            # The journal and the links to the old files must be on disk before the first rename.
             self.journal.sync()
         for folder, _ in self._new_folders:
             durable.make_folders(folder)
@@ -266,36 +338,36 @@ class Transaction:
         # The new names must be on disk before the old outputs are dropped.
         durable.sync_all(sorted(folders))
         synced.update(folders)
-        done = replace(self.record, **facts)
+        done = replace(self.line, **facts)
         try:
             self.journal.append(done)
             is_first_build = self._one_step and not self.moves[0].entry.old
-            if not is_first_build or done.state is State.OUTDATED:
+            if not is_first_build or done.state is JobState.OUTDATED:
                 # Or a power loss could restore some of the old outputs, after others were dropped.
                 self.journal.sync_lines()
         except BaseException:
             # The caller rolls back now, which must not be cut short under a line that says done.
-            self.journal.append(self.record)
+            self.journal.append(self.line)
             raise
-        self.record = done
+        self.line = done
 
-    def roll_back(self, state: State, findings: Sequence[Finding] = ()) -> None:
-        if self.record.state.needs_undo:
-            self.record = undo.roll_back(self.layout, self.journal, self.record, state, findings)
+    def roll_back(self, state: JobState, findings: Sequence[Finding] = ()) -> None:
+        if self.line.state.needs_undo:
+            self.line = undo.roll_back(self.layout, self.journal, self.line, state, findings)
         else:
             self.set_state(state, findings=tuple(findings))
 
-    def set_state(self, state: State, **facts: Any) -> None:
-        """Record, durably, a change that moves no file."""
-        if self.record.state.has_succeeded:
-            self.record = replace(self.record, entries=(), lineage=None)
-        self._record(state=state, **facts)
+    def set_state(self, state: JobState, **facts: Any) -> None:
+        """Write down, durably, a change that moves no file."""
+        if self.line.state.has_succeeded:
+            self.line = replace(self.line, entries=(), record=None)
+        self._write(state=state, **facts)
         self.journal.sync()
 
     def take_from_quarantine(self, attempt: str, output: str) -> bool:
         """Make an earlier attempt's candidate this one's, if it is still there."""
         folder, name = self.layout.slot(output)
-        source = quarantine.place(self.layout.scratch(folder), attempt, name)
+        source = quarantine.place(self.layout, folder, name, attempt)
         if is_there := os.path.lexists(source):
             quarantine.take(source, self.candidate(output))
         return is_there
@@ -303,16 +375,17 @@ class Transaction:
     def close(self) -> None:
         self.journal.close()
 
-    def _record(self, **changes: Any) -> None:
-        record = replace(self.record, **changes)
-        self.journal.append(record)
-        self.record = record
+    def _write(self, **changes: Any) -> None:
+        line = replace(self.line, **changes)
+        self.journal.append(line)
+        self.line = line
         if "entries" in changes:
-            self.moves = moves(self.layout, record)
+            self.moves = moves(self.layout, line)
 
-    def _entry(self, folder: str, name: str) -> Entry:
+    def _entry(self, folder: str, name: str, is_by_hand: bool = False) -> JournalEntry:
         old = fingerprint(path := self.layout.place(folder) / name)
-        return Entry(folder, name, old, was_folder=bool(old) and durable.is_folder(path))
+        was_folder = bool(old) and durable.is_folder(path)
+        return JournalEntry(folder, name, old, was_folder=was_folder, is_by_hand=is_by_hand)
 
 
 def _link_old(move: Move) -> None:
@@ -336,7 +409,7 @@ def _install(move: Move) -> None:
     is_replaced = not move.entry.is_removed
     if is_replaced and move.entry.was_folder and durable.exchange(move.staged, move.final):
         return
-    durable.move_aside(move.final, move.backup)
+    durable.move(move.final, move.backup)
     # Or the next rename could reach the disk first, and replace the old one's only name.
     durable.sync_all((move.backup.parent, move.final.parent))
     if is_replaced:

@@ -1,4 +1,4 @@
-"""Rolling an attempt back from its record alone. Safe to interrupt, and to repeat.
+"""Rolling an attempt back from its journal alone. Safe to interrupt, and to repeat.
 
 A rollback destroys no bytes that the job did not write, and puts no old output over a file that
 someone else has put there.
@@ -9,36 +9,44 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from snakemake_filecontract import durable
+from snakemake_filecontract.access import access_to
 from snakemake_filecontract.findings import Finding, sized
-from snakemake_filecontract.promotion import liveness, quarantine
+from snakemake_filecontract.promotion import liveness, quarantine, room
 from snakemake_filecontract.promotion.journal import Journal
+from snakemake_filecontract.promotion.journal_line import (
+    JobState,
+    JournalLine,
+    Placement,
+    fingerprint,
+)
 from snakemake_filecontract.promotion.layout import HIDDEN, Layout
 from snakemake_filecontract.promotion.moves import (
     INDEX_SUFFIXES,
     Move,
+    access_to_outputs,
     has_content,
     indexes_of,
     moves,
     stage_folder,
     written_beside,
 )
-from snakemake_filecontract.promotion.record import Placement, Record, State, fingerprint
 
 
-def roll_back_abandoned(layout: Layout, journal: Journal, record: Record) -> Record:
+def roll_back_abandoned(layout: Layout, journal: Journal, line: JournalLine) -> JournalLine:
     """For a job that nobody saw end, so that anything may have happened to its paths since."""
-    deadline = liveness.last_possible_write(record, journal.found_as)
+    deadline = liveness.last_possible_write(line, journal.found_as)
     entries = tuple(
-        replace(move.entry, is_anothers=True) if _changed_after(move, deadline) else move.entry
-        for move in moves(layout, record)
+        replace(move.entry, is_foreign=True) if _changed_after(move, deadline) else move.entry
+        for move in moves(layout, line)
     )
-    if record.has_heartbeat and entries != record.entries:
+    if line.has_heartbeat and entries != line.entries:
         # Our own changes below will blur the times that this rests on.
-        journal.append(record := replace(record, entries=entries))
+        journal.append(line := replace(line, entries=entries))
     journal.touch()
-    return roll_back(layout, journal, record, State.INTERRUPTED)
+    return roll_back(layout, journal, line, JobState.INTERRUPTED)
 
 
 def _changed_after(move: Move, deadline: int) -> bool:
@@ -50,35 +58,54 @@ def _changed_after(move: Move, deadline: int) -> bool:
 
 
 def roll_back(
-    layout: Layout, journal: Journal, record: Record, state: State, findings: Sequence[Finding] = ()
-) -> Record:
+    layout: Layout,
+    journal: Journal,
+    line: JournalLine,
+    state: JobState,
+    findings: Sequence[Finding] = (),
+) -> JournalLine:
     """Put the previous outputs back, and the candidates in quarantine."""
-    has_moved = record.state is State.PROMOTING or record.placement is Placement.IN_PLACE
-    all_moves, findings = moves(layout, record), list(findings)
+    has_moved = line.state is JobState.PROMOTING or line.placement is Placement.IN_PLACE
+    all_moves, findings = moves(layout, line), list(findings)
     declared = {move.final for move in all_moves}
     for move in all_moves:
-        if move.entry.is_anothers or (not has_moved and _is_replaced_by_another(move)):
-            findings += _leave(layout, record, move)
+        if move.entry.old and os.path.lexists(move.backup):
+            _make_folder_again(move.final.parent, layout, line)
+        if move.entry.is_foreign or (not has_moved and _is_replaced_by_another(move)):
+            findings += _leave(layout, line, move)
         elif has_moved:
-            if record.placement is Placement.IN_PLACE:
+            if line.placement is Placement.IN_PLACE:
                 _withdraw_new_indexes(move, declared)
             _undo(move)
         else:
             _undo_direct_write(move)
-    if record.mirrors and state is not State.REFUSED and not has_moved:
-        _leave_checkpoints(layout, record)
-    # The old outputs must be safely back before their other names, or the record, go.
+    if line.mirrors and state is not JobState.REFUSED and not has_moved and not line.before:
+        _leave_checkpoints(layout, line)
+    # The old outputs must be safely back before their other names, or the journal, go.
     durable.sync_all(filter(Path.is_dir, (move.final.parent for move in all_moves)))
-    findings += _drop_what_fills_the_disk(layout, record, state)
-    # Snakemake puts back an update() output that existed, unless it is killed.
-    resumes = state is State.INTERRUPTED or not any(entry.old for entry in record.entries)
-    keep_incomplete = record.keep_incomplete and resumes
-    record = replace(record, state=state, findings=tuple(findings), keep_incomplete=keep_incomplete)
+    if line.before:
+        line = JournalLine.from_json(line.before)
+    else:
+        findings += _drop_what_fills_the_disk(layout, line, state)
+        # Snakemake puts back an update() output that existed, unless it is killed.
+        resumes = state is JobState.INTERRUPTED or not any(entry.old for entry in line.entries)
+        facts: dict[str, Any] = {"keep_incomplete": line.keep_incomplete and resumes}
+        # A first build may only now have made its folder, and a private one.
+        facts["access"] = line.access & access_to_outputs(layout)
+        line = replace(line, state=state, findings=tuple(findings), **facts)
     # From here on nobody undoes this attempt again, so it must be said before any tidying.
-    journal.append(record)
+    journal.append(line)
     journal.sync_lines()
-    tidy(layout, journal, record)
-    return record
+    tidy(layout, journal, line)
+    return line
+
+
+def _make_folder_again(folder: Path, layout: Layout, line: JournalLine) -> None:
+    """The job may have removed it, and may have made another that is not as private."""
+    durable.make_folders(folder)
+    now = access_to(folder, layout.workdir)
+    if now & line.access != now and len(layout.folders) == 1:
+        line.access.restrict(folder)
 
 
 def _is_replaced_by_another(move: Move) -> bool:
@@ -90,20 +117,20 @@ def _is_replaced_by_another(move: Move) -> bool:
     )
 
 
-def _leave(layout: Layout, record: Record, move: Move) -> Iterator[Finding]:
-    scratch = layout.scratch(move.entry.folder)
-    kept = quarantine.place(scratch, record.attempt, move.final.name, quarantine.PREVIOUS)
+def _leave(layout: Layout, line: JournalLine, move: Move) -> Iterator[Finding]:
+    entry = move.entry
+    aside = quarantine.place(layout, entry.folder, entry.name, line.attempt, quarantine.PREVIOUS)
     for place in (move.backup, move.staged):
         if move.entry.old and fingerprint(place) == move.entry.old:
-            quarantine.put(place, kept)
-    previous = f"; the previous output is at {layout.relative(kept)}" * os.path.lexists(kept)
+            quarantine.put(place, aside)
+    previous = f"; the previous output is at {layout.relative(aside)}" * os.path.lexists(aside)
     yield Finding(
         "OUTPUT_NOT_RESTORED",
         move.entry.path,
         expected="the previous output, or what the job wrote",
         found=f"a file that may be someone else's, and was left as it is{previous}",
         remedy="To keep it, run snakemake --touch. Otherwise the next run makes it again.",
-        rule=record.rule,
+        rule=line.rule,
         severity="warning",
     )
 
@@ -131,7 +158,7 @@ def _undo(move: Move) -> None:
     ):
         # It was swapped, and cannot be swapped back: its final is gone or read-only.
         durable.make_folders(move.backup.parent)
-        durable.rename(move.staged, move.backup)
+        durable.move(move.staged, move.backup)
         _restore(move)
 
 
@@ -153,16 +180,16 @@ def _restore(move: Move) -> None:
             with suppress(OSError):  # On a full disk the old output matters, not the candidate.
                 _clear_stage(move)
                 if not durable.link(move.final, move.staged):
-                    durable.rename(move.final, move.staged)
+                    durable.move(move.final, move.staged)
         else:
             _withdraw(move)
-    durable.rename(move.backup, move.final)
+    durable.move(move.backup, move.final)
 
 
 def _withdraw(move: Move) -> None:
     if os.path.lexists(move.final):
         _clear_stage(move)
-        durable.move_aside(move.final, move.staged)
+        durable.move(move.final, move.staged)
 
 
 def _clear_stage(move: Move) -> None:
@@ -170,23 +197,26 @@ def _clear_stage(move: Move) -> None:
     durable.make_folders(move.staged.parent)
 
 
-def _leave_checkpoints(layout: Layout, record: Record) -> None:
+def _leave_checkpoints(layout: Layout, line: JournalLine) -> None:
     """What a program wrote beside its output is left there, as in place, so that it can resume."""
     for folder in layout.folders:
-        for name, path in list(written_beside(layout, record, folder)):
+        for name, path in list(written_beside(layout, line, folder)):
             final = layout.place(folder) / name
             if not name.endswith(INDEX_SUFFIXES) and not os.path.lexists(final):
                 with suppress(OSError):
                     durable.rename(path, final)
 
 
-def _drop_what_fills_the_disk(layout: Layout, record: Record, state: State) -> Iterator[Finding]:
-    if any(entry.is_anothers for entry in record.entries):
+def _drop_what_fills_the_disk(
+    layout: Layout, line: JournalLine, state: JobState
+) -> Iterator[Finding]:
+    if any(entry.is_foreign for entry in line.entries):
         return
     for folder in layout.folders:
-        stage = layout.stage(folder, record.attempt)
+        is_staged = line.placement is Placement.STAGED
+        stage = (layout.stage if is_staged else layout.withdrawn)(folder, line.attempt)
         size = durable.size_of(stage) if stage.is_dir() else 0
-        if size and not quarantine.has_room(layout, stage.parent, size, state is State.REFUSED):
+        if size and not room.may_stay(layout.workdir, stage, size, state is JobState.REFUSED):
             durable.remove(stage)
             yield Finding(
                 "CANDIDATE_DROPPED",
@@ -194,28 +224,28 @@ def _drop_what_fills_the_disk(layout: Layout, record: Record, state: State) -> I
                 expected="room to keep what the job wrote",
                 found=f"a disk or quota that is too full, so its {sized(size)} were deleted",
                 remedy="Free some space before the job runs again.",
-                rule=record.rule,
+                rule=line.rule,
                 severity="warning",
             )
 
 
-def tidy(layout: Layout, journal: Journal, record: Record) -> None:
+def tidy(layout: Layout, journal: Journal, line: JournalLine) -> None:
     """Keep this attempt's candidates, and no older ones."""
     # Neither another user's files nor a full disk may undo a rollback that has succeeded.
     with suppress(OSError):
         for folder in layout.folders:
-            here = stage_folder(layout, record, folder)
-            outputs = [
-                here / name for home, name in map(layout.slot, layout.roots) if home == folder
-            ]
-            beside = [path for _, path in written_beside(layout, record, folder)]
-            for path in filter(os.path.lexists, (*outputs, *beside)):
-                target = quarantine.place(layout.scratch(folder), record.attempt, path.name)
-                quarantine.put(path, target)
+            here = stage_folder(layout, line, folder)
+            names = [name for home, name in map(layout.slot, layout.roots) if home == folder]
+            written = {name: here / name for name in names} | dict(
+                written_beside(layout, line, folder)
+            )
+            for name, path in written.items():
+                if os.path.lexists(path):
+                    quarantine.put(path, quarantine.place(layout, folder, name, line.attempt))
         quarantine.disguise_members(layout)
     with suppress(OSError):
-        quarantine.drop(layout, but=record.attempt)
-        for scratch in layout.scratches:
-            for backup in (scratch / HIDDEN).glob("old-*"):
+        quarantine.drop(layout, but=line.attempt)
+        for job_folder in layout.job_folders:
+            for backup in (job_folder / HIDDEN).glob("old-*"):
                 durable.remove(backup)
-        journal.empty_scratches(HIDDEN, f"quarantine-{record.attempt}")
+        journal.empty(HIDDEN, f"quarantine-{line.attempt}")

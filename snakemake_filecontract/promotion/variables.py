@@ -18,6 +18,12 @@ _ASSIGNMENT = re.compile(
     (?P<call>[\w.]*(?:Path|str)\()?"?(?P<value>{_OUTPUTS})"?(?(call)\))[ \t]*(?=$|[;&:])""",
     re.VERBOSE,
 )
+# In a shell, `of=PATH` after a command's name is an argument.
+_BEFORE_AN_ASSIGNMENT = re.compile(
+    r"""(?:^|[;&|({\n]|\b(?:then|do|else|for|local|readonly|declare(?:\ -\w+)?)\s)
+    [ \t]*(?:\w+=\S*[ \t]+)*\Z""",
+    re.VERBOSE,
+)
 _PAIRED_LOOPS = (
     re.compile(rf"for \w+, ?(\w+) in (?:zip\([\w.]+, ?|enumerate\()({_OUTPUTS})\)"),
     re.compile(rf"for (\w+), ?\w+ in zip\(({_OUTPUTS}), ?[\w.]+\)"),
@@ -36,11 +42,14 @@ def without_variables(code: str, is_shell: bool) -> str:
         for loop in () if is_shell else _PAIRED_LOOPS:
             text = loop.sub(r"for \1 in \2", text)
         text = text if is_shell else _arguments_as_assignments(text)
-        for found in _ASSIGNMENT.finditer(text):
-            values.setdefault(found["name"], []).append(found["value"])
+        for found in reversed(list(_ASSIGNMENT.finditer(text))):
+            if not is_shell or _BEFORE_AN_ASSIGNMENT.search(
+                text[: found.start()].replace("\\\n", " ")
+            ):
+                values.setdefault(found["name"], []).insert(0, found["value"])
+                text = text[: found.start()] + text[found.end() :]
         if not values:
             break
-        text = _ASSIGNMENT.sub("", text)
         for name, outputs in values.items():
             text = _substituted(text, name, " ".join(outputs), is_shell)
     return text

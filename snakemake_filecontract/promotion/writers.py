@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from snakemake_filecontract.promotion.recipe import Recipe
+from snakemake_filecontract.lineage.job import Job
+from snakemake_filecontract.promotion.placeholders import code_of, text_of
 from snakemake_filecontract.promotion.variables import OUTPUT
 
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
@@ -49,11 +50,11 @@ _FUNCTIONS = set(
 _METHODS = {"open", "write_text", "write_bytes", "touch", "mkdir", "exists", "endswith", "suffix"}
 
 
-def only_writes(recipe: Recipe) -> bool:
-    if recipe.kind in ("template", "opaque"):
-        return recipe.kind == "template"
-    text = _MAKES_ITS_FOLDER.sub("", recipe.text)
-    return _script_only_writes(text) if recipe.kind == "script" else _shell_only_writes(text)
+def only_writes(job: Job) -> bool:
+    if code_of(job).kind in ("template", "opaque"):
+        return code_of(job).kind == "template"
+    text = _MAKES_ITS_FOLDER.sub("", text_of(job))
+    return _script_only_writes(text) if code_of(job).kind == "script" else _shell_only_writes(text)
 
 
 def commands(text: str) -> Iterator[tuple[list[str], list[str]]]:

@@ -9,7 +9,8 @@ from snakemake_filecontract import durable
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.sources import SourceIndex
-from snakemake_filecontract.lineage.tracing import Tracer
+from snakemake_filecontract.lineage.present import Present
+from snakemake_filecontract.lineage.verdict import Likeness
 from snakemake_filecontract.snapshot.workflow import PlannedJob
 
 _NEVER = 1 << 63
@@ -19,7 +20,7 @@ class Outdated:
     def __init__(self, policy: Policy, bindings: Bindings) -> None:
         self._policy, self._bindings = policy, bindings
         self._sources = SourceIndex(bindings.files)
-        self._tracer = Tracer(Path.cwd())
+        self._present = Present.at(Path.cwd())
         self._made_at = functools.cache(_made_at)
 
     def outputs(self, jobs: Sequence[PlannedJob]) -> Iterator[str]:
@@ -43,14 +44,14 @@ class Outdated:
 
     def _has_read_others(self, job: PlannedJob, sources: Collection[str]) -> bool | None:
         """None unless a record stands for the outputs that are there."""
-        tracer, name_of = self._tracer, self._tracer.store.name
+        present, name_of = self._present, self._present.store.name
         output = next((name_of(output) for output in job.outputs if os.path.exists(output)), None)
-        origin = tracer.origin(output) if output and not job.is_finished else None
-        if not output or not origin or tracer.verdict_of_file(output).reasons:
+        origin = present.origins.origin(output) if output and not job.is_finished else None
+        if not output or not origin or present.origins.has_content(output, origin.content) is False:
             return None
-        names = set(map(name_of, sources))
-        verdicts = [tracer.is_unchanged(read) for read in origin.job.inputs if read.path in names]
-        return True if False in verdicts else None if None in verdicts else False
+        names, record = set(map(name_of, sources)), origin.record
+        found = {present.compare(read, record) for read in record.inputs if read.path in names}
+        return True if Likeness.OTHER in found else False if found <= {Likeness.SAME} else None
 
     def _by_rows(self, jobs: Sequence[PlannedJob]) -> Iterator[str]:
         policy, bindings = self._policy, self._bindings

@@ -8,10 +8,13 @@ from typing import Any
 
 from snakemake_filecontract import durable, progress, stored
 from snakemake_filecontract.discovery.sources import SourceIndex
-from snakemake_filecontract.lineage.methods import packages_name
-from snakemake_filecontract.lineage.record import Event, Input, JobRecord, Role
-from snakemake_filecontract.lineage.tracing import Origin, Tracer
-from snakemake_filecontract.promotion.questions import tracer_of
+from snakemake_filecontract.lineage.job import Role
+from snakemake_filecontract.lineage.origins import Origin
+from snakemake_filecontract.lineage.present import Present
+from snakemake_filecontract.lineage.record import Arrival, Read, Record
+from snakemake_filecontract.lineage.software import Software
+from snakemake_filecontract.lineage.verdicts import Verdicts
+from snakemake_filecontract.promotion.pending import present_at
 from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageJob, LineageState
 from snakemake_filecontract.snapshot.membership import with_folders
 
@@ -19,13 +22,13 @@ _NOT_RECORDED = "[not recorded as it was written]"
 
 
 def collect(results: list[str], sources: Iterable[str], rules: Mapping[str, str]) -> "Collected":
-    tracer = tracer_of(Path.cwd())
+    present = present_at(Path.cwd())
 
     def digest_of(name: str) -> str | None:
-        return tracer.digests.content(name).sha256
+        return present.digests.content(name).sha256
 
     found = progress.map_files(digest_of, results, list(map(os.path.getsize, results)), "hashing")
-    return Collected(tracer, dict(zip(results, found, strict=True)), sources, rules)
+    return Collected(present, dict(zip(results, found, strict=True)), sources, rules)
 
 
 class Collected:
@@ -33,22 +36,23 @@ class Collected:
 
     def __init__(
         self,
-        tracer: Tracer,
+        present: Present,
         digests: Mapping[str, str | None],
         sources: Iterable[str],
         rules: Mapping[str, str],
     ) -> None:
         """`digests` are those of the results; `rules` names the rule that made each output."""
-        self.tracer, self.sources = tracer, SourceIndex(sources)
+        self.origins, self.sources = present.origins, SourceIndex(sources)
+        self.verdicts = Verdicts(present)
         self.lineage = Lineage()
-        self.records: dict[str, JobRecord] = {}
+        self.records: dict[str, Record] = {}
         self.names = {name: self._locate(name) for name in digests}
         """The path under which each result is recorded."""
         self._rules = rules
-        self._packages = functools.cache(lambda name: tracer.store.read(name).packages or ())
+        self._software = functools.cache(Software(present.digests).named)
         for name, recorded_as in self.names.items():
-            if origin := tracer.origin(recorded_as):
-                self._add(origin.job)
+            if origin := self.origins.origin(recorded_as):
+                self._add(origin.record)
             self.lineage.files[name] = self._file(recorded_as, digests[name], origin)
 
     def made_at(self, name: str) -> int:
@@ -62,7 +66,7 @@ class Collected:
         return int(self.records[job].started * 1e9)
 
     def digest_now(self, path: str) -> str | None:
-        return self.tracer.digests.content(self.tracer.store.name(path)).sha256
+        return self.origins.digests.content(self.origins.store.name(path)).sha256
 
     def from_storage(self) -> set[str]:
         """The inputs that a storage provider fetched."""
@@ -71,21 +75,21 @@ class Collected:
 
     def filled_in(self, job: str) -> tuple[dict[str, Any], str | None]:
         """The params and the command that a job got. The lineage has what its rule wrote."""
-        method = self.records[job].method
-        return dict(method.params), method.command
+        described = self.records[job].job
+        return dict(described.params), described.command
 
     def rules(self) -> dict[str, str]:
         """The rule that made each output, by the records."""
-        return {o.path: job.method.rule for job in self.records.values() for o in job.outputs}
+        return {o.path: job.job.rule for job in self.records.values() for o in job.outputs}
 
     def _locate(self, name: str) -> str:
         """A link that no job made stands for the file that it leads to."""
-        located = self.tracer.locate(name)
-        if self.tracer.origin(located) or not os.path.islink(name):
+        located = self.origins.locate(name)
+        if self.origins.origin(located) or not os.path.islink(name):
             return located
-        return self.tracer.locate(os.path.realpath(name))
+        return self.origins.locate(os.path.realpath(name))
 
-    def _add(self, record: JobRecord) -> None:
+    def _add(self, record: Record) -> None:
         # Without recursion, since a chain may be thousands of jobs long.
         waiting = [record]
         entered: dict[str, list[Origin | None]] = {}
@@ -94,20 +98,21 @@ class Collected:
                 waiting.pop()
             elif top.id not in entered:
                 entered[top.id] = origins = list(map(self._origin, _all_inputs(top)))
-                waiting += [o.job for o in origins if o and o.job.id not in entered]
+                waiting += [o.record for o in origins if o and o.record.id not in entered]
             else:
                 inputs = [
-                    self._file(read.path, self.tracer.digests.resolve(read.path, read.content), o)
+                    self._file(read.path, self.origins.digests.resolve(read.path, read.content), o)
                     for read, o in zip(_all_inputs(top), entered[top.id], strict=True)
                 ]
                 self.lineage.jobs[top.id] = self._job(top, inputs)
                 self.records[top.id] = top
 
-    def _job(self, record: JobRecord, files: list[LineageFile]) -> LineageJob:
-        method, declared = record.method, len(record.inputs)
-        unknown = dict.fromkeys(method.params, _NOT_RECORDED)
-        written = method.written or {"params": {}, "expressions": unknown, "command": None}
-        programs = [*_observed(record)[1], *self._packages(packages_name(method.environment))]
+    def _job(self, record: Record, files: list[LineageFile]) -> LineageJob:
+        job, declared = record.job, len(record.inputs)
+        unknown = dict.fromkeys(job.params, _NOT_RECORDED)
+        written = job.written or {"params": {}, "expressions": unknown, "command": None}
+        conda = self.origins.store.shared(job.digests.get("environment", "")) or ()
+        programs = [*self._software(record.observed.software), *conda]
         key = stored.digest_of(programs)[:12] if programs else None
         if key:
             self.lineage.programs[key] = programs
@@ -119,29 +124,24 @@ class Collected:
             outputs={},
         )
 
-    def _origin(self, read: Input) -> Origin | None:
+    def _origin(self, read: Read) -> Origin | None:
         """A pipe has no bytes by which to choose among the jobs that have written to it."""
         has_content = read.content.size is not None
-        return self.tracer.origin(read.path, read.content if has_content else None)
+        return self.origins.origin(read.path, read.content if has_content else None)
 
     def _file(self, path: str, sha256: str | None, origin: Origin | None) -> LineageFile:
         source = self.sources.find(path)
         # A job that updates its own output is not among the records yet.
-        if origin is None or origin.job.id not in self.records:
+        if origin is None or origin.record.id not in self.records:
             rule = next(filter(None, map(self._rules.get, with_folders(path))), None)
             state = LineageState.SOURCE if source else LineageState.UNRECORDED
             return LineageFile(path, sha256, state, None, rule, source)
-        is_edited = origin.version.event is Event.EDITED
-        made = None if is_edited else self.tracer.digests.resolve(path, origin.content)
-        self.lineage.jobs[origin.job.id].outputs.setdefault(path, made)
+        is_edited = origin.version.event is Arrival.EDITED
+        made = None if is_edited else self.origins.digests.resolve(path, origin.content)
+        self.lineage.jobs[origin.record.id].outputs.setdefault(path, made)
         state = LineageState.EDITED if is_edited else LineageState.RECORDED
-        return LineageFile(path, sha256, state, origin.job.id, None, source)
+        return LineageFile(path, sha256, state, origin.record.id, None, source)
 
 
-def _all_inputs(record: JobRecord) -> list[Input]:
-    return [*record.inputs, *_observed(record)[0]]
-
-
-def _observed(record: JobRecord) -> tuple[list[Input], list[str]]:
-    """The files that a job read without declaring them, and its programs as `name version`."""
-    return [], []  # Records do not hold them yet.
+def _all_inputs(record: Record) -> list[Read]:
+    return [*record.inputs, *record.observed.reads]

@@ -10,8 +10,10 @@ from snakemake_filecontract.discovery.manifest import AcceptedRow
 from snakemake_filecontract.discovery.projection import by_sample
 from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding, listed, quote
-from snakemake_filecontract.lineage.record import Event, Role
-from snakemake_filecontract.lineage.tracing import Kind, Reason, Tracer
+from snakemake_filecontract.lineage.job import Role
+from snakemake_filecontract.lineage.record import Arrival
+from snakemake_filecontract.lineage.verdict import UNCERTAIN, Kind, Likeness, Reason
+from snakemake_filecontract.lineage.verdicts import Verdicts
 from snakemake_filecontract.snapshot.collecting import Collected
 from snakemake_filecontract.snapshot.lineage import GAP, Lineage, LineageState, Sources
 from snakemake_filecontract.snapshot.membership import with_folders
@@ -20,78 +22,69 @@ _SHOWN = 10
 _RUN_AGAIN = "Run the workflow again, with the plugin. If Snakemake finds nothing to do, add"
 _BY_KIND = {
     Kind.PENDING: ("RESULT_PENDING", "the result of a job that succeeded"),
+    Kind.PARAMS: ("STALE_RESULT", "a result of today's settings"),
+    Kind.CODE: ("STALE_RESULT", "a result of today's code"),
+    Kind.UNREVIEWED: ("STALE_RESULT", "a result that is known to fit today's workflow"),
     Kind.MODIFIED: ("RESULT_MODIFIED", "the bytes that its job made"),
 }
 
 
 def against_records(collected: Collected, declared: Collection[str]) -> Iterator[Finding]:
     """One finding for each first cause, however many results it has reached."""
-    tracer = collected.tracer
+    verdicts = collected.verdicts
     reached: dict[Reason, list[str]] = {}
-    uncertain = []
+    uncertain: dict[Reason, list[str]] = {}
     for name, recorded_as in collected.names.items():
-        for reason in tracer.causes(recorded_as):
+        for reason in verdicts.causes(recorded_as):
             reached.setdefault(reason, []).append(name)
-        if tracer.verdict(recorded_as).is_uncertain:
-            uncertain.append(name)
+        for doubt in verdicts.of_file(recorded_as).doubts:
+            if doubt.kind in UNCERTAIN:
+                (reached if doubt.kind is Kind.UNREVIEWED else uncertain).setdefault(
+                    doubt, []
+                ).append(name)
     folders = {folder for name in collected.names for folder in with_folders(name)}
     for folder in sorted(folders - collected.names.keys()):
-        for reason in _of_folder(tracer, folder, folder in declared):
+        for reason in _of_folder(verdicts, folder, folder in declared):
             reached.setdefault(reason, [folder])
-    grown = _grown_folders(collected, {reason.path for reason in reached})
-    for folder in sorted(grown):
-        expected, found = "the files that its job made", "those, and others that came later"
-        remedy = "None, if a later job wrote them there, as an index."
-        yield Finding("NOT_CHECKED", folder, expected, found, remedy, severity="warning")
     for reason, names in reached.items():
-        if reason.path in grown and reason.kind is not Kind.PENDING:
-            continue
         code, expected = _BY_KIND.get(reason.kind, ("STALE_RESULT", "a result of today's inputs"))
-        more = f"\nthat also concerns {listed(names[1:], _SHOWN)}" if names[1:] else ""
-        yield Finding(code, names[0], expected, reason.text + more, _remedy(reason))
-    if uncertain:
-        found = f"no digest to compare for {listed(uncertain, _SHOWN)}, or for one of its inputs"
+        yield Finding(
+            code, names[0], expected, reason.text + _others(names), _remedy(reason, names[0])
+        )
+    for doubt, names in uncertain.items():
         remedy = "Rebuild it to be sure: a file was touched before it was ever hashed."
-        about = uncertain[0], "digests of all that it was made from", found, remedy
+        about = (
+            names[0],
+            "digests of all that it was made from",
+            doubt.text + _others(names),
+            remedy,
+        )
         yield Finding("NOT_CHECKED", *about, severity="warning")
 
 
-def _grown_folders(collected: Collected, at_fault: Collection[str]) -> set[str]:
-    """Those outputs that have only gained files. Making all again would not help with them."""
-    tracer = collected.tracer
-    first_read: dict[str, float] = {}
-    for job in collected.records.values():
-        for path in (read.path for read in job.inputs if read.path in at_fault):
-            first_read[path] = min(job.started, first_read.get(path, job.started))
-
-    def has_only_grown(path: str) -> bool:
-        origin = tracer.origin(path) if os.path.isdir(path) else None
-        if origin is None or origin.job.finished > first_read[path]:
-            return False
-        members = tracer.output(origin.job, origin.version.path).members or {}
-        verdicts = (tracer.verdict_of_file(f"{path}/{member}") for member in members)
-        return bool(members) and not any(verdict.reasons for verdict in verdicts)
-
-    return set(filter(has_only_grown, first_read))
+def _others(names: Sequence[str]) -> str:
+    return f"\nthat also concerns {listed(names[1:], _SHOWN)}" if names[1:] else ""
 
 
-def _of_folder(tracer: Tracer, folder: str, is_published_whole: bool) -> Iterator[Reason]:
+def _of_folder(verdicts: Verdicts, folder: str, is_published_whole: bool) -> Iterator[Reason]:
     """What its files cannot show. One that has been added is merely unrecorded."""
-    if (origin := tracer.origin(folder)) is None:
-        yield from tracer.verdict_of_file(folder).reasons
-    elif is_published_whole and origin.version.event is not Event.EDITED:
-        members = tracer.output(origin.job, origin.version.path).members or ()
+    if (origin := verdicts.origins.origin(folder)) is None:
+        yield from verdicts.of_file(folder).reasons
+    elif is_published_whole and origin.version.event is not Arrival.EDITED:
+        members = verdicts.origins.output(origin.record, origin.version.path).members or ()
         if gone := [name for name in members if not os.path.lexists(f"{folder}/{name}")]:
             yield Reason(Kind.MODIFIED, folder, f"{folder} has lost {listed(gone, _SHOWN)}")
 
 
-def _remedy(reason: Reason) -> str:
+def _remedy(reason: Reason, result: str) -> str:
     if reason.kind is Kind.PENDING:
         return "Run the workflow until that job succeeds. `filecontract status` says why it failed."
     if reason.kind is Kind.MODIFIED:
-        accept = f"filecontract accept {reason.path}"
+        accept = f"filecontract accept {reason.subject}"
         return f"Rebuild it with the plugin and -f, or publish it as edited after `{accept}`."
-    return f"{_RUN_AGAIN} `--storage-filecontract-rerun content`."
+    if reason.kind is Kind.UNREVIEWED:
+        return f"Run Snakemake for {result} with the plugin. It makes only what has to be made."
+    return f"{_RUN_AGAIN} `-R` with the rule; or return to what it was made from."
 
 
 def against_references(collected: Collected, references: Sequence[str]) -> Iterator[Finding]:
@@ -100,8 +93,8 @@ def against_references(collected: Collected, references: Sequence[str]) -> Itera
     for job in collected.records.values():
         for read in job.inputs:
             is_claimed = read.role is Role.ANCIENT and named.find(read.path)
-            if is_claimed and collected.tracer.is_unchanged(read) is False:
-                place, rule = job.outputs[0].path, job.method.rule
+            if is_claimed and collected.verdicts.present.compare(read, job) is Likeness.OTHER:
+                place, rule = job.outputs[0].path, job.job.rule
                 expected, remedy = "a result of today's references", f"{_RUN_AGAIN} `-R {rule}`."
                 found = f"{read.path} has changed since it was made"
                 yield Finding("STALE_RESULT", place, expected, found, remedy, rule=rule)

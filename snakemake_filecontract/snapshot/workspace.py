@@ -50,7 +50,7 @@ def _is_abandoned(lock: Path) -> bool:
     if lock.stem.partition("@")[2] in ("", _this_host()) or not lock.exists():
         return True
     now = liveness.filesystem_time(lock.parent)
-    return liveness.silence_of(lock, now) >= liveness.SILENCE_OF_THE_DEAD
+    return liveness.silence_of(lock, now) >= liveness.HEARTBEAT_TIMEOUT
 
 
 def _this_host() -> str:

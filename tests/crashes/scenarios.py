@@ -8,6 +8,9 @@ from itertools import product
 from pathlib import Path
 from unittest import mock
 
+from snakemake_filecontract.promotion.job import Job, Options, Output, Run
+from snakemake_filecontract.promotion.recipe import Recipe, placeholder
+
 from snakemake_filecontract import durable
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.discovery.bindings import signature
@@ -15,11 +18,9 @@ from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage.record import JobSettings
 from snakemake_filecontract.lineage.store import Store
 from snakemake_filecontract.promotion import recovery
-from snakemake_filecontract.promotion.job import Job, Options, Output, Run
+from snakemake_filecontract.promotion.journal_line import JobState, Placement
 from snakemake_filecontract.promotion.layout import Layout
 from snakemake_filecontract.promotion.pending import Backlog
-from snakemake_filecontract.promotion.recipe import Recipe, placeholder
-from snakemake_filecontract.promotion.record import Placement, State
 from snakemake_filecontract.promotion.supervisor import Supervisor
 from snakemake_filecontract.snapshot import provenance, publish
 from snakemake_filecontract.snapshot.membership import Membership
@@ -143,7 +144,7 @@ class Promotion:
                 batch.append(OURS)
             except OSError:
                 disk.mark("failed")
-                supervisor.fail(OURS, State.FAILED)
+                supervisor.fail(OURS, JobState.FAILED)
             endings = supervisor.commit(batch)
             if OURS in batch:
                 disk.mark("succeeded" if endings[-1].state.has_succeeded else "failed")
@@ -155,7 +156,7 @@ class Promotion:
             durable.write(disk.root / "work" / stage.paths["out/another"], b"another")
             supervisor.finish(ANOTHER)
         except OSError:
-            supervisor.fail(ANOTHER, State.FAILED)
+            supervisor.fail(ANOTHER, JobState.FAILED)
             return []
         return [ANOTHER]
 

@@ -13,7 +13,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
-from snakemake_filecontract.promotion.record import Placement
+from snakemake_filecontract.promotion.journal_line import Placement
 
 FAULTS = st.none() | st.tuples(st.integers(0, 60), st.sampled_from([None, errno.ENOSPC, errno.EIO]))
 

@@ -4,6 +4,8 @@ import os
 import tempfile
 from pathlib import Path
 
+from snakemake_filecontract.promotion.job import Job, Options, Output, Run
+
 from snakemake_filecontract import durable
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.findings import Refusal
@@ -11,9 +13,8 @@ from snakemake_filecontract.lineage import versions
 from snakemake_filecontract.lineage.record import DeclaredInput, JobSettings
 from snakemake_filecontract.lineage.recording import Recorder
 from snakemake_filecontract.lineage.store import Store
-from snakemake_filecontract.promotion.job import Job, Options, Output, Run
+from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.lifecycle import Attempt
-from snakemake_filecontract.promotion.record import State
 
 LARGE = 100_000
 
@@ -36,12 +37,12 @@ def attempt(project, contents, fails=False, rule="make", inputs=(), logs=(), **f
                 project.write(os.path.join(stage.paths[output], name), text)
     try:
         if fails:
-            return attempt.fail(State.FAILED)
+            return attempt.fail(JobState.FAILED)
         attempt.check()
         attempt.promote()
         return attempt.commit(set())
     except Refusal as refusal:
-        return attempt.fail(State.REFUSED, refusal.findings)
+        return attempt.fail(JobState.REFUSED, refusal.findings)
     finally:
         run.ledger.close(compact=False)
 

@@ -5,11 +5,11 @@ import time
 
 import pytest
 from lineage.bench import LARGE, job
+from snakemake_filecontract.lineage.tracing import Tracer
 
 from snakemake_filecontract.lineage import store, versions
 from snakemake_filecontract.lineage.record import DeclaredInput, Role
 from snakemake_filecontract.lineage.reuse import changed_input, reusable
-from snakemake_filecontract.lineage.tracing import Tracer
 
 
 def decide(bench, settings, **options):

@@ -4,17 +4,17 @@ import subprocess
 from dataclasses import dataclass, field
 
 import pytest
+from snakemake_filecontract.promotion.job import Job, Options, Output, Run
+from snakemake_filecontract.promotion.recipe import Recipe, placeholder
 
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage.record import DeclaredInput, JobSettings
 from snakemake_filecontract.promotion import recovery
-from snakemake_filecontract.promotion.job import Job, Options, Output, Run
+from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.layout import Layout
 from snakemake_filecontract.promotion.lifecycle import Ending, Stage
 from snakemake_filecontract.promotion.neighbours import Declared
-from snakemake_filecontract.promotion.recipe import Recipe, placeholder
-from snakemake_filecontract.promotion.record import State
 from snakemake_filecontract.promotion.supervisor import Supervisor
 
 
@@ -73,14 +73,14 @@ class Jobs:
                 result.placements.append("staged" if outcome.paths else "in_place")
                 result.findings += outcome.warnings
                 if not self.execute(job, outcome):
-                    result.ending = supervisor.fail(0, State.FAILED)
+                    result.ending = supervisor.fail(0, JobState.FAILED)
                     break
                 outcome = supervisor.finish(0)
             else:
                 result.findings += outcome
                 (result.ending,) = supervisor.commit([0])
         except Refusal as refusal:
-            result.ending = supervisor.fail(0, State.REFUSED, refusal.findings)
+            result.ending = supervisor.fail(0, JobState.REFUSED, refusal.findings)
         supervisor.close()
         result.findings += result.ending.findings
         return result

@@ -2,8 +2,8 @@
 
 import pytest
 
+from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.lifecycle import Attempt
-from snakemake_filecontract.promotion.record import State
 from snakemake_filecontract.promotion.transaction import Transaction
 
 WIPES = ["rm -r o; mkdir o", "find o -type f -delete", "mv o elsewhere; mkdir o"]
@@ -27,7 +27,7 @@ def test_a_failed_job_leaves_no_partial_file_and_stays_pending(jobs, project, wi
     assert (result.codes, result.ending.kept) == (["PREVIOUS_OUTPUT_LOST"], [])
     assert not (project / "o/a.txt").exists()
     assert project.quarantined("a.txt").read_text() == "half\n"
-    assert jobs.found().state is State.FAILED
+    assert jobs.found().state is JobState.FAILED
 
 
 @pytest.mark.parametrize(("wiped", "other"), [("o/a.txt", "p/b.txt"), ("p/b.txt", "o/a.txt")])
@@ -60,6 +60,6 @@ def test_an_attempt_that_has_begun_there_since_is_left_alone(jobs, project):
     jobs.execute(job, attempt.start())
     later = Transaction.open(attempt.layout, "r")
     before = project.tree()
-    assert not attempt.fail(State.FAILED).is_settled
+    assert not attempt.fail(JobState.FAILED).is_settled
     assert project.tree() == before
     later.close()

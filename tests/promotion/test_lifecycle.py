@@ -3,8 +3,8 @@ import re
 import pytest
 from harness import ROOT
 
+from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.lifecycle import TRANSITIONS, Attempt, Event, Phase
-from snakemake_filecontract.promotion.record import State
 
 
 def test_no_step_can_be_left_out(jobs, project):
@@ -23,7 +23,7 @@ def test_no_step_can_be_left_out(jobs, project):
                 other()
             assert project.tree() == before
         step()
-    assert attempt.fail(State.FAILED) is None
+    assert attempt.fail(JobState.FAILED) is None
     assert (attempt.phase, project.read("o/a.txt")) == (Phase.COMMITTED, "new")
 
 

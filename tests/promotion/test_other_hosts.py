@@ -12,7 +12,7 @@ from snakemake_filecontract import durable
 from snakemake_filecontract.cli.main import main
 from snakemake_filecontract.promotion import ledger, liveness, recovery
 from snakemake_filecontract.promotion.journal import read_record
-from snakemake_filecontract.promotion.record import Record, State
+from snakemake_filecontract.promotion.journal_line import JobState, JournalLine
 from snakemake_filecontract.snapshot.workspace import sweep, workspace
 
 
@@ -35,7 +35,7 @@ def test_a_snapshot_in_the_making_is_swept_only_after_its_silence(
         change_host()
         sweep(tmp_path)
         assert folder.is_dir()
-        monkeypatch.setattr(liveness, "SILENCE_OF_THE_DEAD", 0)
+        monkeypatch.setattr(liveness, "HEARTBEAT_TIMEOUT", 0)
         sweep(tmp_path)
         assert not list(tmp_path.iterdir())
 
@@ -59,7 +59,7 @@ def test_recover_goes_by_the_clock_of_the_file_server(
 def test_an_open_page_of_the_ledger_is_not_merged_away(tmp_path, change_host):
     def add(name):
         page = ledger.Ledger(tmp_path)
-        page.add(Record("r", (name,), State.PENDING))
+        page.add(JournalLine("r", (name,), JobState.PENDING))
         return page
 
     for number in range(25):
@@ -67,7 +67,7 @@ def test_an_open_page_of_the_ledger_is_not_merged_away(tmp_path, change_host):
     living = add("first")
     change_host()
     add("other").close(compact=True)
-    living.add(Record("r", ("second",), State.PENDING))
+    living.add(JournalLine("r", ("second",), JobState.PENDING))
     living.close(compact=False)
     assert len(list(tmp_path.glob(".snakemake/filecontract/jobs/*"))) == 3
     assert len(ledger.records(tmp_path)) == 28
@@ -93,7 +93,7 @@ def test_a_job_whose_lock_keeps_readers_out_is_running(jobs, monkeypatch):
     monkeypatch.setattr(fcntl, "flock", lock)
     monkeypatch.setattr(Path, "read_bytes", read)
     (job,) = recovery.all_jobs(jobs.path)
-    assert (job.state, job.live) == (State.RUNNING, True)
-    assert read_record(job.layout).state is State.RUNNING
-    assert supervisor.fail(0, State.FAILED).is_settled
+    assert (job.state, job.live) == (JobState.RUNNING, True)
+    assert read_record(job.layout).state is JobState.RUNNING
+    assert supervisor.fail(0, JobState.FAILED).is_settled
     supervisor.close()

@@ -5,10 +5,10 @@ import time
 from unittest import mock
 
 import pytest
+from snakemake_filecontract.promotion.job import Output
 
 from snakemake_filecontract.promotion import liveness, quarantine, recovery
 from snakemake_filecontract.promotion.forced import ForcedRuns
-from snakemake_filecontract.promotion.job import Output
 from snakemake_filecontract.promotion.pending import Backlog
 
 FOLDER = Output("o/d", is_directory=True)

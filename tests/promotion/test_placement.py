@@ -1,12 +1,12 @@
 """What a rule's text alone decides. `@` stands for the output o/a.txt."""
 
 import pytest
+from snakemake_filecontract.promotion.job import Job, Options, Output, Run
+from snakemake_filecontract.promotion.recipe import Recipe, placeholder, with_placeholders
 
 from snakemake_filecontract.contract.entries import Contract
-from snakemake_filecontract.promotion.job import Job, Options, Output, Run
 from snakemake_filecontract.promotion.layout import Layout
 from snakemake_filecontract.promotion.placement import Placer
-from snakemake_filecontract.promotion.recipe import Recipe, placeholder, with_placeholders
 
 MAIN = "def main(source, out: str = None):\n    "
 

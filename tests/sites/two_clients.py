@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import Project, wait_until
 
-from snakemake_filecontract.promotion.liveness import SILENCE_OF_THE_DEAD
+from snakemake_filecontract.promotion.liveness import HEARTBEAT_TIMEOUT
 
 SHARES = os.environ.get("SHARES", "").split()
 RULES = ("staged", "in_place")
@@ -77,7 +77,7 @@ class Shared(Project):
             beating = [*self.path.glob("out/*/journal"), *self.path.glob(".*/filecontract/runs/*")]
             return time.time() - max(path.stat().st_mtime for path in beating)
 
-        wait_until(lambda: silence() > SILENCE_OF_THE_DEAD + 1)
+        wait_until(lambda: silence() > HEARTBEAT_TIMEOUT + 1)
 
 
 def codes(report):

@@ -5,12 +5,12 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from snakemake_filecontract.promotion.recipe import Recipe
 
 from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.promotion import liveness, quarantine, recovery
 from snakemake_filecontract.promotion.evidence import Evidence
 from snakemake_filecontract.promotion.forced import ForcedRuns
-from snakemake_filecontract.promotion.recipe import Recipe
 
 
 @pytest.fixture

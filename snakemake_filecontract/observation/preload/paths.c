@@ -132,6 +132,16 @@ bool will_create(int folder, const char *path, int flags) {
     return flags & (O_EXCL | O_TRUNC) || CALL(faccessat, folder, path, F_OK, 0) < 0;
 }
 
+/* Whether its comments count depends on who reads it: an interpreter, or `cp`. */
+static bool may_be_script(const char *path, const struct stat *status) {
+    static const char *const ENDINGS[] = {".py", ".sh", ".bash", ".R", ".r", ".ipynb"};
+    const char *ending = strrchr(strrchr(path, '/'), '.');
+    if (!ending) return status->st_mode & S_IXUSR;
+    for (size_t index = 0; index < COUNT(ENDINGS); index++)
+        if (strcmp(ending, ENDINGS[index]) == 0) return true;
+    return false;
+}
+
 void note_open(int folder, const char *path, int flags, bool is_created, int descriptor) {
     char absolute[LONGEST_PATH], target[LONGEST_PATH];
     struct stat status = {0};
@@ -162,6 +172,8 @@ void note_open(int folder, const char *path, int flags, bool is_created, int des
         record(is_made ? MADE_TO_APPEND : APPENDED, absolute, &status, target);
     else if (is_made || access != O_RDONLY)
         record(is_made ? MADE : UPDATED, absolute, &status, target);
+    if (!is_made && access != O_WRONLY && may_be_script(absolute, &status))
+        record(READ_BY, absolute, &status, program_invocation_short_name);
 }
 
 void note_rename(int from_folder, const char *from, int to_folder, const char *to) {

@@ -30,7 +30,7 @@ enum kind {
     READ = 'R', MADE = 'W', UPDATED = 'U', MADE_FOLDER = 'F', REMOVED = 'Z', MOVED = 'V',
     FOUND = 'P', MISSING = 'M', LISTED = 'L', SEARCHED = 'I', WALKED = 'T', GLOBBED = 'G',
     VARIABLE = 'E', BOUND = 'B', CONNECTED = 'C', ACCEPTED = 'A', PIPE = 'Q',
-    MADE_TO_APPEND = 'Y', APPENDED = 'O', NO_SPACE = 'N', UNSEEN = '?',
+    MADE_TO_APPEND = 'Y', APPENDED = 'O', READ_BY = 'J', NO_SPACE = 'N', UNSEEN = '?',
 };
 
 /* Returns minus the error number on failure. */

@@ -1,12 +1,10 @@
 """A job's code with placeholders for its outputs, so that every language is read in one way."""
 
-import functools
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
 
+from snakemake_filecontract.lineage.job import Code, Job, placeholder
 from snakemake_filecontract.promotion.variables import without_variables
 
 _REFERENCE = re.compile(
@@ -26,36 +24,24 @@ _KEYWORD = r"(?:if|for|and|or|else|in|is|not|as|return|yield)\b"
 _WORD_AFTER = re.compile(rf" (?!{_KEYWORD})[a-zA-Z]")
 _LIST_METHODS = ("get", "items", "values", "keys")
 
-Kind = Literal["shell", "bash script", "script", "template", "opaque"]
+
+def code_of(job: Job) -> Code:
+    assert job.code is not None
+    return job.code
 
 
-def placeholder(index: int) -> str:
-    return f"__OUTPUT{index}__"
+def text_of(job: Job) -> str:
+    """Its code without comments, and with placeholders also for variables that hold an output."""
+    return without_variables(code_of(job).marked, is_shell=code_of(job).kind == "shell")
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """What is known, before it runs, of how a job reaches its outputs."""
+def outputs_of(job: Job) -> dict[int, str]:
+    """The guarded ones, by the number of their placeholder."""
+    return {index: output.path for index, output in enumerate(job.outputs) if output.is_guarded}
 
-    kind: Kind
-    code: str
-    """With `placeholder(i)` wherever it names the i-th of `outputs`."""
-    outputs: Mapping[int, str]
-    source: str = ""
-    """The rule's code as it is written, which is the same for all its jobs."""
-    inputs: Sequence[str] = ()
-    logs: Sequence[str] = ()
-    params: Sequence[str] = ()
-    touched: Sequence[str] = ()
-    """The outputs that are flagged `touch()`."""
-    is_cached: bool = False
-    is_service: bool = False
-    has_shadow: bool = False
 
-    @functools.cached_property
-    def text(self) -> str:
-        """The code without comments, and with placeholders for variables that hold an output."""
-        return without_variables(self.code, is_shell=self.kind == "shell")
+def inputs_of(job: Job) -> list[str]:
+    return [declared.copy or declared.path for declared in job.inputs]
 
 
 def with_placeholders(

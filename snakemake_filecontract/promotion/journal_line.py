@@ -1,4 +1,4 @@
-"""The undo record: all that another process needs to roll an attempt back."""
+"""A line of a journal: all that another process needs to roll an attempt back."""
 
 import hashlib
 import json
@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from snakemake_filecontract import durable
+from snakemake_filecontract.access import OPEN, Access
 from snakemake_filecontract.findings import Finding, require_format
-from snakemake_filecontract.promotion.layout import LITTER
+from snakemake_filecontract.promotion.layout import LITTER, Layout
+from snakemake_filecontract.promotion.version_2 import with_todays_names
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Submission = Literal["local", "watched", "detached"]
 
@@ -23,7 +25,7 @@ class Placement(StrEnum):
     IN_PLACE = "in_place"
 
 
-class State(StrEnum):
+class JobState(StrEnum):
     """What a journal says to other processes. `lifecycle.py` has the steps between these."""
 
     PENDING = "pending"
@@ -40,19 +42,19 @@ class State(StrEnum):
 
     @property
     def needs_undo(self) -> bool:
-        return self in (State.RUNNING, State.PROMOTING)
+        return self in (JobState.RUNNING, JobState.PROMOTING)
 
     @property
     def is_current(self) -> bool:
-        return self in (State.PROMOTED, State.SUPERSEDED)
+        return self in (JobState.PROMOTED, JobState.SUPERSEDED)
 
     @property
     def has_succeeded(self) -> bool:
-        return self.is_current or self is State.OUTDATED
+        return self.is_current or self is JobState.OUTDATED
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     """One path that the attempt replaces: an output, or a file written beside one."""
 
     folder: str
@@ -63,8 +65,10 @@ class Entry:
     was_folder: bool = False
     is_removed: bool = False
     """The job deleted this file beside its output."""
-    is_anothers: bool = False
+    is_foreign: bool = False
     """What is at the path now is not the job's, and no rollback may move it."""
+    is_by_hand: bool = False
+    """No job made what was at the path before."""
 
     @property
     def path(self) -> str:
@@ -72,10 +76,10 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Record:
+class JournalLine:
     rule: str
     outputs: tuple[str, ...]
-    state: State
+    state: JobState
     placement: Placement | None = None
     reason: str = ""
     attempt: str = ""
@@ -84,7 +88,7 @@ class Record:
     owner: str = ""
     has_heartbeat: bool = False
     """The owner touches the journal while it lives. In version 1 it did not."""
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[JournalEntry, ...] = ()
     findings: tuple[Finding, ...] = ()
     mirrors: dict[str, str] = field(default_factory=dict)
     copies: dict[str, str | None] = field(default_factory=dict)
@@ -92,23 +96,58 @@ class Record:
     logs: tuple[str, ...] = ()
     keep_incomplete: bool = False
     """The next attempt goes on with this one's `update()` outputs."""
-    lineage: dict[str, Any] | None = None
-    """The lineage record of the candidates, so that another process can complete their commit."""
+    record: dict[str, Any] | None = None
+    """Of the candidates, so that another process can complete their commit."""
+    run: str = ""
+    """The run of Snakemake that it belongs to."""
+    workdir: str = ""
+    """Empty before version 3."""
+    elsewhere: dict[str, str] = field(default_factory=dict)
+    """The job folder for each of its outputs' folders that has one on another filesystem."""
+    access: Access = OPEN
+    """To the previous outputs."""
+    before: dict[str, Any] | None = None
+    """If no job runs, as in `restore`: the line to which a rollback returns."""
+
+    @classmethod
+    def first(cls, layout: Layout, rule: str, state: JobState) -> Self:
+        workdir = str(layout.written_in)
+        return cls(rule, layout.outputs, state, workdir=workdir, elsewhere=layout.elsewhere)
+
+    def layout(self, workdir: Path) -> Layout:
+        written_in = Path(self.workdir or workdir)
+        return Layout(workdir, self.outputs, written_in=written_in, elsewhere=self.elsewhere)
 
     @property
     def host(self) -> str:
         return self.owner.rpartition(" on ")[2]
 
-    def to_line(self) -> bytes:
-        data = {
+    def to_json(self) -> dict[str, Any]:
+        return {
             "format_version": FORMAT_VERSION,
             **vars(self),
             "entries": [vars(entry) for entry in self.entries],
             "findings": [finding.to_json() for finding in self.findings],
         }
+
+    def to_bytes(self) -> bytes:
         # The first newline ends a line that a crash has torn. The last keeps this one whole if a
         # power loss leaves zeros in place of the next.
-        return b"\n" + json.dumps(data).encode() + b"\n"
+        return b"\n" + json.dumps(self.to_json()).encode() + b"\n"
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        fields = {
+            **{name: value for name, value in data.items() if name != "format_version"},
+            "outputs": tuple(data["outputs"]),
+            "state": JobState(data["state"]),
+            "placement": data["placement"] and Placement(data["placement"]),
+            "entries": tuple(JournalEntry(**entry) for entry in data["entries"]),
+            "findings": tuple(map(Finding.from_json, data["findings"])),
+            "logs": tuple(data.get("logs", ())),
+            "access": Access(*data.get("access", ())),
+        }
+        return cls(**fields)
 
     @classmethod
     def read(cls, path: Path) -> Self | None:
@@ -129,24 +168,9 @@ class Record:
         try:
             data = dict(json.loads(line))
             require_format(data, FORMAT_VERSION, "journal", path)
-            return cls(
-                rule=data["rule"],
-                outputs=tuple(data["outputs"]),
-                state=State(data["state"]),
-                placement=data["placement"] and Placement(data["placement"]),
-                reason=data["reason"],
-                attempt=data["attempt"],
-                submission=data["submission"],
-                owner=data["owner"],
-                has_heartbeat=data.get("has_heartbeat", False),
-                entries=tuple(Entry(**entry) for entry in data["entries"]),
-                findings=tuple(map(Finding.from_json, data["findings"])),
-                mirrors=data.get("mirrors", {}),
-                copies=data.get("copies", {}),
-                logs=tuple(data.get("logs", ())),
-                keep_incomplete=data.get("keep_incomplete", False),
-                lineage=data.get("lineage"),
-            )
+            if data["format_version"] < FORMAT_VERSION:
+                data = with_todays_names(data)
+            return cls.from_json(data)
         except (ValueError, KeyError, TypeError):
             return None
 

@@ -1,16 +1,13 @@
-"""Making Snakemake rerun jobs for reasons that it cannot see, whatever `--rerun-triggers` says."""
+"""What the module asks of Snakemake's jobs, and the reruns that it adds whatever the triggers."""
 
-import inspect
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
-from snakemake.io import is_flagged
 from snakemake.settings.enums import RerunTrigger
 
-from snakemake_filecontract.host.job_settings import settings_of
+from snakemake_filecontract.findings import Finding, listed
+from snakemake_filecontract.host.reviews import Reviews, has_its_inputs
 from snakemake_filecontract.host.seams import as_workflow_error, wrap
-from snakemake_filecontract.release.settings import KeptJob
 from snakemake_filecontract.snapshot.workflow import PlannedJob
 
 
@@ -80,35 +77,28 @@ def planned_jobs(dag: Any, among: set[Any]) -> list[PlannedJob]:
     ]
 
 
-def kept_jobs(dag: Any, among: set[Any]) -> Iterator[KeptJob]:
-    persistence = dag.workflow.persistence
+def made_with_other_settings(dag: Any, among: set[Any], reviews: Reviews) -> Iterator[Finding]:
+    """Compare the jobs that this run leaves with their rules, so that their records say what
+    differs. For those without one, Snakemake's metadata has to do."""
+    persistence, present = dag.workflow.persistence, reviews.present()
+    found: dict[tuple[str, str], list[str]] = {}
     for job in sorted(among, key=lambda job: list(job.output)):
-        if dag.finished(job) or dag.needrun(job):
+        if not job.output or dag.finished(job) or dag.needrun(job) or reviews.review(job, present):
             continue
         changed = {
             "params": persistence.params_changed(job),
             "code": any(persistence.code_changed(job)),
             "inputs": any(persistence.input_changed(job)),
         }
-        settings = None
-        with suppress(Exception):  # A function of the workflow may read a file that is gone.
-            settings = settings_of(job)
-        outputs, kinds = list(map(str, job.output)), [k for k, has in changed.items() if has]
-        yield KeptJob(job.rule.name, outputs, kinds, settings, _params_of_resources(job.rule))
-
-
-def _params_of_resources(rule: Any) -> list[str]:
-    names = {start: name for name, (start, _) in rule.params._get_names()}
-    return [
-        names.get(index, str(index))
-        for index, item in enumerate(rule.params)
-        if callable(item) and inspect.signature(item).parameters.keys() & {"threads", "resources"}
-    ]
-
-
-def has_its_inputs(job: Any) -> bool:
-    """False while a checkpoint's output stands in for them."""
-    return not any(is_flagged(name, "checkpoint_target") for name in job.input)
+        for what in (what for what, has_changed in changed.items() if has_changed):
+            found.setdefault((job.rule.name, what), []).append(str(job.output[0]))
+    for (rule, what), outputs in found.items():
+        text = f"other {what}, by Snakemake's metadata"
+        text += f"\nthat also concerns {listed(outputs[1:], 10)}" if outputs[1:] else ""
+        remedy = f"Make it again with `-R {rule}`, or return to the settings that it was made with."
+        yield Finding(
+            "STALE_RESULT", outputs[0], "a result of today's settings", text, remedy, rule=rule
+        )
 
 
 def made_from_other_samples(dag: Any) -> Iterator[str]:

@@ -12,8 +12,9 @@ from snakemake_filecontract.checks.base import Candidate, contract_lines
 from snakemake_filecontract.contract.entries import Contract, Terms
 from snakemake_filecontract.contract.validation import validate
 from snakemake_filecontract.findings import Finding
-from snakemake_filecontract.promotion.job import Job, Output, Run
+from snakemake_filecontract.lineage.job import Job, Output
 from snakemake_filecontract.promotion.moves import has_content, written_beside
+from snakemake_filecontract.promotion.run import Run
 from snakemake_filecontract.promotion.search import Reader, Search
 from snakemake_filecontract.promotion.transaction import Transaction
 
@@ -22,7 +23,7 @@ _MOST_WARNINGS = 20
 
 
 @dataclass
-class Verdict:
+class Checked:
     findings: list[Finding] = field(default_factory=list)
     readers: dict[str, Reader] = field(default_factory=dict)
     """For each file that was read, by its final path."""
@@ -34,22 +35,22 @@ class Verdict:
 
 def check_outputs(
     run: Run, job: Job, transaction: Transaction, search: Search | None, decodes: bool
-) -> Verdict:
-    verdict, hashes = Verdict(), bool(job.settings) and not run.options.defer_hashing
+) -> Checked:
+    checked, hashes = Checked(), bool(job.code) and not run.options.defer_hashing
     if run.options.checks == "skip":
-        return verdict
+        return checked
 
     def watch(file: Candidate) -> Reader | None:
         if hashes or search:
-            verdict.readers[file.name] = Reader(file.path, hashes, search, decodes)
-        return verdict.readers.get(file.name)
+            checked.readers[file.name] = Reader(file.path, hashes, search, decodes)
+        return checked.readers.get(file.name)
 
-    paths = {output.path: transaction.candidate(output.path) for output in job.outputs}
+    paths = {output.path: transaction.content_of(output.path) for output in job.guarded}
     statuses = _wait_for(paths, run.options.latency_wait)
     siblings = {os.path.normpath(name): path for name, path in paths.items()}
     empty: list[tuple[Output, Terms]] = []
-    checked: list[Finding] = []
-    for output in (output for output in job.outputs if not output.is_placeholder):
+    found: list[Finding] = []
+    for output in (output for output in job.guarded if not output.is_placeholder):
         name, status = output.path, statuses.get(output.path)
         previous = transaction.previous(name) if run.contract.entries else None
         candidate = Candidate(
@@ -62,33 +63,33 @@ def check_outputs(
             run.options.accept_shrink,
         )
         if status is None or stat.S_ISDIR(status.st_mode) != output.is_directory:
-            verdict.findings.append(_absent_or_of_another_kind(candidate, status))
+            checked.findings.append(_absent_or_of_another_kind(candidate, status))
             continue
-        verdict.findings += _ensure(candidate, output, status)
+        checked.findings += _ensure(candidate, output, status)
         terms = run.contract.terms(name, job.rule)
         is_empty = stat.S_ISREG(status.st_mode) and not status.st_size
         if is_empty:
             empty.append((output, terms))
         # Whether a file may be empty is decided below, for the job as a whole.
         terms = replace(terms, allow_empty=is_empty or terms.allow_empty is not False)
-        checked += validate(candidate, run.contract, terms, watch)
-    checked += _empty_outputs(empty, len(empty) == len(job.outputs), transaction)
+        found += validate(candidate, run.contract, terms, watch)
+    found += _empty_outputs(empty, len(empty) == len(paths), transaction)
     if run.options.checks == "warn":
-        checked = [replace(f, severity="warning") if f.refuses else f for f in checked]
-    verdict.findings = [replace(f, rule=job.rule) for f in (*verdict.findings, *checked)]
-    if search and transaction.record.mirrors:
-        _search_beside(transaction, verdict, search)
-    return verdict
+        found = [replace(f, severity="warning") if f.refuses else f for f in found]
+    checked.findings = [replace(f, rule=job.rule) for f in (*checked.findings, *found)]
+    if search and transaction.line.mirrors:
+        _search_beside(transaction, checked, search)
+    return checked
 
 
-def _search_beside(transaction: Transaction, verdict: Verdict, search: Search) -> None:
+def _search_beside(transaction: Transaction, checked: Checked, search: Search) -> None:
     """Files that a staged program wrote beside its outputs are not checked, but promoted too."""
 
     def watch(file: Candidate) -> Reader:
-        return verdict.readers.setdefault(file.name, Reader(file.path, False, search, True))
+        return checked.readers.setdefault(file.name, Reader(file.path, False, search, True))
 
     for folder in transaction.layout.folders:
-        for name, path in written_beside(transaction.layout, transaction.record, folder):
+        for name, path in written_beside(transaction.layout, transaction.line, folder):
             beside = Candidate(path, os.path.join(folder, name))
             if not path.name.endswith(".log"):
                 validate(beside, Contract(), Terms(default_checks=False), watch)

@@ -1,0 +1,154 @@
+"""Telling Snakemake of the jobs that `lineage/reruns.py` finds outdated, and of hidden races."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from snakemake.jobs import Reason
+
+from snakemake_filecontract.findings import listed, printable
+from snakemake_filecontract.host import report
+from snakemake_filecontract.host.outputs import guarded_outputs
+from snakemake_filecontract.host.pending import PendingJobs
+from snakemake_filecontract.host.reviews import Reviews, has_its_inputs, is_protected
+from snakemake_filecontract.lineage import plan, reruns
+from snakemake_filecontract.lineage.present import Present
+from snakemake_filecontract.lineage.store import FOLDER
+from snakemake_filecontract.lineage.verdict import RERUNS, Kind
+
+_MOST_WARNINGS = 10
+
+
+class _Explained(Reason):  # type: ignore[misc]
+    """In place of "Forced execution". Snakemake's class has no room for another attribute."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return str(self.cleanup_metadata_instructions or super().__str__())
+
+    def get_names(self) -> Iterator[str]:
+        yield "a change that filecontract has seen"
+
+
+class AddedJobs:
+    def __init__(
+        self, reviews: Reviews, pending: PendingJobs, every_rule: bool, by_content: bool
+    ) -> None:
+        """Unless `by_content`, jobs are only compared with their rules, for `why` and `publish`."""
+        self.reviews, self._pending, self._every_rule = reviews, pending, every_rule
+        self.by_content, self._dag = by_content, reviews.workflow.dag
+        named = {t.name.lower() for t in reviews.workflow.dag_settings.rerun_triggers}
+        self._triggers = [kind for kind in RERUNS if kind in named and by_content]
+        self.outdated: dict[Any, reruns.Outdated] = {}
+        self.left_by_snakemake: set[Any] = set()
+        self.unable: list[str] = []
+        """What is said of the outdated jobs that cannot run."""
+        self._seen: set[Any] = set()
+        self._unannounced: list[reruns.Outdated] = []
+        self._hidden: dict[Any, reruns.HiddenInputs] = {}
+        self.has_records = os.path.isdir(reviews.workdir / FOLDER)
+
+    def add(self) -> bool:
+        """After Snakemake has decided what runs. True if it has to decide again."""
+        dag = self._dag
+        new = (
+            [job for job in dag.jobs - self._seen if has_its_inputs(job)]
+            if self.has_records
+            else []
+        )
+        self._seen.update(new)
+        new = [job for job in new if job.output and not job.is_norun and not dag.finished(job)]
+        count = len(self.outdated)
+        if new:
+            self._look_at(new, self.reviews.present())
+        return self._order_after_hidden_makers() or len(self.outdated) > count
+
+    def _look_at(self, jobs: list[Any], present: Present) -> None:
+        for job in jobs:
+            if Kind.INPUT in self._triggers and (
+                hidden := reruns.hidden_inputs(job.output[0], present)
+            ):
+                self._hidden[job] = hidden
+            if not self._dag.needrun(job):
+                self.left_by_snakemake.add(job)
+                self._compare(job, present)
+
+    def _compare(self, job: Any, present: Present) -> None:
+        reviews = self.reviews
+        if not self._triggers:
+            reviews.review(job, present)
+        elif record := reviews.record_of(job, present):
+            found = reruns.outdated(
+                record, reviews.left(job), present, self._triggers, reviews.may_write
+            )
+            if found and guarded_outputs(job, self._every_rule):
+                self._force(job, found)
+
+    def _force(self, job: Any, found: reruns.Outdated) -> None:
+        text = listed([reason.text for reason in found.reasons], 5)
+        if obstacle := found.obstacle or self._obstacle(job):
+            about = f"{job.output[0]} (rule {job.rule.name}) is outdated: {text}"
+            self.unable.append(f"{about}. It is left as it is, since {obstacle}.")
+            if len(self.unable) <= _MOST_WARNINGS:
+                report.warning(self.unable[-1])
+            return
+        self._pending.force(job)
+        self.outdated[job] = found
+        self._unannounced.append(found)
+        reason = self._dag.reason(job)
+        reason.__class__, reason.cleanup_metadata_instructions = _Explained, printable(text)
+
+    def _obstacle(self, job: Any) -> str | None:
+        """Snakemake would end the whole run with an error."""
+        dag = self._dag
+        if dag.workflow.touch:
+            return None
+        for other in dag.bfs(dag.depending, job):
+            if is_protected(other):
+                return (
+                    "its outputs are protected"
+                    if other is job
+                    else f"{other.output[0]}, which is made from it, is protected"
+                )
+        return None
+
+    def _order_after_hidden_makers(self) -> bool:
+        """A job that read another's output without declaring it is made to depend on that job."""
+        dag, has_changed = self._dag, False
+        if not self._hidden or not any(dag.needrun_jobs()):
+            return False
+        by_folder: dict[str, dict[str, tuple[Any, Any]]] = defaultdict(dict)
+        for job in dag.jobs:
+            for output in job.output:
+                folder, name = os.path.split(self.reviews.digests.store.name(output))
+                by_folder[folder or os.curdir][name] = job, output
+        for reader, hidden in self._hidden.items():
+            if reader not in dag.jobs or dag.finished(reader):
+                continue
+            for maker, output in hidden.among(by_folder):
+                is_due = dag.needrun(maker) or (dag.needrun(reader) and not os.path.exists(output))
+                is_due = is_due and not dag.finished(maker)
+                if (
+                    is_due
+                    and maker not in dag.dependencies[reader]
+                    and self._may_follow(reader, maker)
+                ):
+                    dag.dependencies[reader][maker].add(output)
+                    dag.depending[maker][reader].add(output)
+                    has_changed = True
+        return has_changed
+
+    def _may_follow(self, reader: Any, maker: Any) -> bool:
+        dag = self._dag
+        # Snakemake forms its groups from the declared inputs, here and on the cluster.
+        is_grouped = not dag.workflow.local_exec and reader.group and reader.group == maker.group
+        is_piped = any(f.flags.get("pipe") or f.flags.get("service") for f in maker.output)
+        is_circle = maker in dag.bfs(dag.depending, reader)
+        return not (is_grouped or is_piped or is_circle or self._obstacle(reader))
+
+    def announce(self) -> None:
+        added, self._unannounced = self._unannounced, []
+        for line in plan.announcement(added) if added and not self._dag.workflow.touch else ():
+            report.warning(line)

@@ -1,0 +1,163 @@
+"""Which jobs run although Snakemake would leave them."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from snakemake_filecontract import durable
+from snakemake_filecontract.lineage.assess import assess, differences_from_rule
+from snakemake_filecontract.lineage.folders import fitting
+from snakemake_filecontract.lineage.job import Job, Role
+from snakemake_filecontract.lineage.present import Present
+from snakemake_filecontract.lineage.record import Listed, Record, Review, reads_from_json
+from snakemake_filecontract.lineage.verdict import RERUNS, Kind, Reason, State
+
+# Snakemake records seconds as a float.
+_SLACK = 1e-3
+
+
+class Left(NamedTuple):
+    """A job that Snakemake would leave. Its functions are slow, and seldom called."""
+
+    ancient: Collection[str]
+    describe: Callable[[], Job | None]
+    setting: Callable[[str], str | None]
+    finished_at: Callable[[], float | None]
+    """By Snakemake's metadata. None without any, as after `--cleanup-metadata`."""
+
+
+class Outdated(NamedTuple):
+    record: Record
+    reasons: list[Reason]
+    """Those that rerun it."""
+    obstacle: str | None
+    """Why it cannot be expected to run."""
+
+
+class HiddenInputs(NamedTuple):
+    """What a job read, looked for or listed without declaring it, and another job may make."""
+
+    names: list[str]
+    listed: list[Listed]
+
+    def among(self, by_folder: Mapping[str, Mapping[str, Any]]) -> Iterator[Any]:
+        """`by_folder` has something for each output, by its folder and its name."""
+        for folder, name in map(os.path.split, self.names):
+            if name in (outputs := by_folder.get(folder or os.curdir, {})):
+                yield outputs[name]
+            while folder:  # It may lie in a folder output.
+                folder, name = os.path.split(folder.rstrip(os.sep))
+                if name in (outputs := by_folder.get(folder or os.curdir, {})):
+                    yield outputs[name]
+        for listed in self.listed:
+            outputs = by_folder.get(listed.path, {})
+            yield from (outputs[name] for name in fitting(outputs, listed.pattern))
+
+
+def hidden_inputs(output: str, present: Present) -> HiddenInputs | None:
+    """By a job's latest record."""
+    latest = present.origins.log(present.store.name(output)).latest
+    if not latest or not (record := present.origins.record(latest)):
+        return None
+    observed, rule = record.observed, record.job.rule
+    names = [read.path for read in observed.reads] + list(observed.probed)
+    if present.contract.accepted:
+        names = [name for name in names if not present.contract.accepts_hidden_input(name, rule)]
+    listed = [folder for folder in observed.listed if folder.pattern]
+    return HiddenInputs(names, listed) if names or listed else None
+
+
+def review(record: Record, left: Left, present: Present, may_write: bool) -> Review:
+    """Compare a job with its rule, unless that was done since the workflow last changed."""
+    last = present.review(record)
+    if last.workflow == present.workflow or (job := left.describe()) is None:
+        return last
+    found = differences_from_rule(record, present.with_job(job, left.setting))
+    new = last._replace(workflow=present.workflow, reasons=[r for r in found if r.kind in RERUNS])
+    _store(record, new, present, may_write)
+    return new
+
+
+def outdated(
+    record: Record, left: Left, present: Present, triggers: Collection[str], may_write: bool
+) -> Outdated | None:
+    last = review(record, left, present, may_write)
+    verdict = assess(record, present.with_ancient(left.ancient))
+    # Of a file that was edited, or made without the plugin, the record says nothing.
+    if not verdict.reasons or verdict.state is State.MODIFIED:
+        return None
+    reasons = [r for r in verdict.reasons if r.kind in triggers and r.key not in last.waived]
+    if not reasons:
+        return None
+    finished_at, of_the_rule = left.finished_at(), {subject for _, subject, *_ in last.reasons}
+    if finished_at is None or record.job.workflow is None:
+        reasons = [reason for reason in reasons if reason.subject not in of_the_rule]
+    if finished_at and finished_at > _last_touched(record, last, present) + _SLACK:
+        # Snakemake has made or touched it since without the guard, and so with these changes.
+        earlier = [r for r in reasons if _changed_at(r, of_the_rule, present) <= finished_at]
+        reasons = [reason for reason in reasons if reason not in earlier]
+        waived = [*last.waived, *(reason.key for reason in earlier)]
+        seen = last._replace(waived=waived, modified_ns=round(finished_at * 1e9))
+        _store(record, seen, present, may_write)
+    # With other code or settings, it may need other files.
+    is_same_job = all(reason.kind is Kind.INPUT for reason in reasons)
+    obstacle = _obstacle(record, present) if is_same_job else None
+    return Outdated(record, reasons, obstacle) if reasons else None
+
+
+def _obstacle(record: Record, present: Present) -> str | None:
+    """Data that is gone has been archived, unless the job takes whatever its folder holds."""
+    for read in record.observed.reads:
+        is_gone = read.role is Role.DATA and present.size(read.path) is None
+        if is_gone and read.content.size is not None and not present.origins.origin(read.path):
+            folders = {listed.path for listed in record.observed.listed}
+            if (os.path.dirname(read.path) or os.curdir) not in folders:
+                return f"{read.path}, which it read, is gone"
+    return None
+
+
+def _last_touched(record: Record, last: Review, present: Present) -> float:
+    versions = (v for made in record.outputs for v in present.origins.log(made.path).versions)
+    times = [version.modified_ns or 0 for version in versions if version.job == record.id]
+    return max(last.modified_ns or 0, *times, 0) / 1e9
+
+
+def _changed_at(reason: Reason, of_the_rule: Collection[str], present: Present) -> float:
+    names = [reason.subject]
+    if reason.subject in of_the_rule:
+        files = present.store.shared(present.workflow or "") or ()
+        names = [read.path for read in reads_from_json(files)]
+    listings = filter(None, map(present.digests.listing, names))
+    return max((listing.changed_ns / 1e9 for listing in listings), default=float("inf"))
+
+
+def confirm(record: Record, present: Present, waives: bool = False) -> None:
+    """After Snakemake has touched a job's outputs under the guard, without running it here.
+
+    It has just run elsewhere or been skipped, and so fits its rule. But with `waives`, for
+    `--touch`, it may not, and whatever is wrong with it now reruns it no more.
+    """
+    last = present.review(record) if waives else Review(present.workflow)
+    if waives and present.job:
+        found = [r for r in differences_from_rule(record, present) if r.kind in RERUNS]
+        last = last._replace(workflow=present.workflow, reasons=found)
+    if waives:
+        reasons = assess(record, present).reasons
+        last = last._replace(waived=[r.key for r in reasons if r.kind is not Kind.PENDING])
+    times = []
+    for made in record.outputs:
+        with suppress(OSError):
+            times.append(durable.modified_ns(Path(present.store.absolute(made.path))))
+    if len(times) < len(record.outputs):  # For a temp() file that is gone, it notes the time.
+        times.append(time.time_ns())
+    _store(record, last._replace(modified_ns=max(times)), present, may_write=True)
+
+
+def _store(record: Record, found: Review, present: Present, may_write: bool) -> None:
+    home = record.outputs[0].path
+    present.origins.log(home).reviews[record.id] = found
+    if may_write:
+        present.store.try_to_append(home, ("review", (record.id, found)))
