@@ -15,6 +15,7 @@ import psutil
 import warm_start
 from finding_codes import record_printed
 
+from snakemake_filecontract.promotion.homes import JOBS
 from snakemake_filecontract.promotion.quarantine import disguised
 
 ROOT = Path(__file__).parent.parent
@@ -152,7 +153,7 @@ class Project:
         return sorted(filter(Path.is_dir, self.path.rglob(".filecontract-*")))
 
     def quarantined(self, name):
-        (path,) = self.path.rglob(f".filecontract-*/.snakemake/quarantine-*/{disguised(name)}")
+        (path,) = self.path.rglob(f"{JOBS}/*/.snakemake/quarantine-*/{disguised(name)}")
         return path
 
     def tree(self, hide=(".snakemake",)):

@@ -9,7 +9,6 @@ from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.lineage import project
 from snakemake_filecontract.lineage.job import Job
 from snakemake_filecontract.lineage.origins import Origins
-from snakemake_filecontract.lineage.record import Observed
 from snakemake_filecontract.lineage.recording import NOT_OBSERVED, Recorder
 from snakemake_filecontract.lineage.versions import Versions
 
@@ -37,7 +36,7 @@ def adopt(
         paths = {output.path: workdir / output.path for output in job.outputs}
         record = recorder.finish(recorder.start(job), NOT_OBSERVED, {}, paths)
         made_at = max(durable.modified_ns(p) for p in paths.values() if os.path.lexists(p)) / 1e9
-        observed = Observed(project=files, unknown=[_ADOPTED])
+        observed = record.observed._replace(project=files, unknown=[_ADOPTED])
         record = record._replace(
             observed=observed, started=made_at, finished=made_at, host="", user=""
         )
