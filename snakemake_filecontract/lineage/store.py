@@ -207,7 +207,7 @@ class Store:
         key = key or values.digest(value)[:32]
         if self.shared(key) is None:
             self.try_to_append(f"\0{key}", ("note", value))
-            del self._shared[key]
+            self._shared.pop(key, None)  # Another thread may have shared it too.
         return key
 
     def shared(self, key: str) -> Any:

@@ -16,7 +16,7 @@ from snakemake_filecontract.snapshot.workflow import PlannedJob
 _NEVER = 1 << 63
 
 
-class Outdated:
+class SampleReruns:
     def __init__(self, policy: Policy, bindings: Bindings) -> None:
         self._policy, self._bindings = policy, bindings
         self._sources = SourceIndex(bindings.files)

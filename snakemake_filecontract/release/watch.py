@@ -13,7 +13,7 @@ from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding, Refusal
 from snakemake_filecontract.release import steps, tables
 from snakemake_filecontract.release.config import Config
-from snakemake_filecontract.release.outdated import Outdated
+from snakemake_filecontract.release.outdated import SampleReruns
 from snakemake_filecontract.snapshot.workflow import PlannedJob
 
 
@@ -24,7 +24,7 @@ class Watch:
         self._config, self._warn = config, warn
         self._survey: Survey | None = None
         self._is_surveyed = self._is_discovered = False
-        self._outdated: tuple[Signature, Outdated] | None = None
+        self._outdated: tuple[Signature, SampleReruns] | None = None
 
     def outdated(self, jobs: Sequence[PlannedJob], may_write: bool) -> Iterator[str]:
         """The outputs to make again. Raises Refusal if a job would read a rejected source."""
@@ -46,10 +46,10 @@ class Watch:
             self._discover_first(policy, jobs, may_write)
         yield from self._current(policy).outputs(jobs)
 
-    def _current(self, policy: Policy) -> Outdated:
+    def _current(self, policy: Policy) -> SampleReruns:
         path = self._config.bindings
         if self._outdated is None or self._outdated[0] != signature(path):
-            self._outdated = signature(path), Outdated(policy, Bindings.load(path))
+            self._outdated = signature(path), SampleReruns(policy, Bindings.load(path))
         return self._outdated[1]
 
     def _discover_first(self, policy: Policy, jobs: Sequence[PlannedJob], may_write: bool) -> None:
@@ -67,7 +67,7 @@ class Watch:
         self._is_discovered = True
         if not may_write:
             rebind_changed(bindings)
-            self._outdated = signature(config.bindings), Outdated(policy, bindings)
+            self._outdated = signature(config.bindings), SampleReruns(policy, bindings)
             return
         discovery = discover(policy, config.bindings)
         stored.write_findings(config.manifest.with_name("findings.json"), discovery.findings)

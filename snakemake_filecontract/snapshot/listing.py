@@ -13,7 +13,7 @@ from snakemake_filecontract.snapshot.withdrawal_list import WithdrawalList
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedSnapshot:
     run_id: str
     version: str
     digest: str
@@ -30,7 +30,7 @@ class _Sealed(NamedTuple):
     description: Description
 
 
-def snapshots_under(root: Path) -> tuple[list[Listed], list[Finding]]:
+def snapshots_under(root: Path) -> tuple[list[ListedSnapshot], list[Finding]]:
     """Oldest first, and why each other folder that looks like one is left out."""
     if not root.is_dir():
         remedy = "Name the folder that `publish.root` gives."
@@ -42,7 +42,7 @@ def snapshots_under(root: Path) -> tuple[list[Listed], list[Finding]]:
         time = description.provenance.get("published_at")
         about = description.run_id, description.version, digest, str(folder), time and str(time)
         held = sorted(withdrawn.keys() & _samples_in(description))
-        found.append(Listed(*about, len(description.published), held))
+        found.append(ListedSnapshot(*about, len(description.published), held))
     return sorted(found, key=lambda listed: listed.published_at or ""), faults
 
 

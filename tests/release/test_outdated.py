@@ -10,7 +10,7 @@ from lineage.bench import Bench
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.discover import discover
 from snakemake_filecontract.discovery.policy import Policy
-from snakemake_filecontract.release.outdated import Outdated
+from snakemake_filecontract.release.outdated import SampleReruns
 from snakemake_filecontract.snapshot.workflow import PlannedJob
 
 JOBS = [
@@ -35,7 +35,7 @@ def bench(here):
 def outdated(**options):
     policy = Policy.from_options({"registry": "s.csv", **options})
     discover(policy, Path("state/bindings.json"))
-    return sorted(Outdated(policy, Bindings.load(Path("state/bindings.json"))).outputs(JOBS))
+    return sorted(SampleReruns(policy, Bindings.load(Path("state/bindings.json"))).outputs(JOBS))
 
 
 def test_a_record_shows_a_source_that_was_replaced_before_it_was_ever_bound(bench):
