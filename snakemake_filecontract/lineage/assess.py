@@ -96,6 +96,8 @@ def differences_from_rule(record: Record, present: "Present") -> Iterator[Reason
 
 def _set_of_inputs(record: Record, present: "Present") -> Iterator[Reason]:
     now, then = present.declared_inputs(), {read.path: read for read in record.inputs}
+    for name in (name for name, role in now.items() if role in _NOT_COMPARED):
+        yield Reason(Kind.DOUBT, name, f"{name} {_NOT_COMPARED[now[name]]}")
     added, removed = sorted(now.keys() - then.keys()), sorted(then.keys() - now.keys())
     if added and present.are_the_same_files(added, [then[name] for name in removed]):
         yield Reason(Kind.DOUBT, added[0], f"its input {removed[0]} is now {added[0]}")

@@ -13,7 +13,7 @@ from unittest import mock
 from crashes.power import Node, Operation
 
 from snakemake_filecontract import durable
-from snakemake_filecontract.promotion import liveness
+from snakemake_filecontract.promotion import homes, liveness
 
 _CALLS = "mkdir open write fsync chmod rename link symlink unlink rmdir".split()  # noqa: SIM905
 
@@ -44,8 +44,9 @@ class Disk:
                 os=SimpleNamespace(**vars(os) | calls),
                 exchange=self._guarded("exchange"),
                 copy_content=lambda source, target: durable.write(target, source.read_bytes()),
-                copy=_copy,
+                copy=self._copy,
             ),
+            mock.patch.object(homes, "_mount_of", self._mount_of),
             # A simulated disk is written out in no order, so its change times say nothing.
             mock.patch.object(liveness, "LAST_WRITE_NS", 10**15),
         ):
@@ -105,6 +106,9 @@ class Disk:
         """One atomic change of names: each a path, and the node that it had or gets."""
         entries = [(*self._entry(path), node, appears) for path, node, appears in changes]
         self.log.append(Operation("names", tuple(e[0] for e in entries), tuple(entries)))
+
+    def _mount_of(self, path):
+        return 0, Path(path).parts[: len(self.root.parts) + 1]
 
     def _require_one_filesystem(self, *paths):
         if len({path.parent.resolve().relative_to(self.root).parts[0] for path in paths}) > 1:
@@ -179,16 +183,19 @@ class Disk:
     def _rmdir(self, path):
         self._unlink(path, os.rmdir)
 
+    def _copy(self, source, target):
+        for path, status in durable.walk(source):
+            copy = target / path.relative_to(source)
+            if path.is_dir():
+                durable.make_folder(copy)
+            else:
+                durable.write(copy, path.read_bytes())
+                os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
+                details = status.st_size, b"", status.st_mtime_ns
+                self.log.append(Operation("data", (self._id(copy),), details))
+
 
 _exchange = durable.exchange
-
-
-def _copy(source, target):
-    for path, _ in durable.walk(source):
-        if path.is_dir():
-            durable.make_folder(target / path.relative_to(source))
-        else:
-            durable.write(target / path.relative_to(source), path.read_bytes())
 
 
 def _call_site():

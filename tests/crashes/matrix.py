@@ -10,22 +10,29 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crashes import power
+from crashes.commands import COMMANDS
 from crashes.disk import Disk, Killed
-from crashes.scenarios import FILESYSTEMS, SCENARIOS
+from crashes.scenarios import FILESYSTEMS, JOBS
 
 from snakemake_filecontract import durable
 
+SCENARIOS = [*JOBS, *COMMANDS]
 ERRORS = (errno.ENOSPC, errno.EIO, errno.EACCES)
 
 
 @contextmanager
 def folder():
-    """In memory if there is such a place, since the matrix makes a great many."""
-    base = tempfile.mkdtemp(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
+    """In memory if there is such a place, since the matrix makes a great many.
+
+    It always has the same path, by which a journal finds its copy on another filesystem.
+    """
+    temporary = "/dev/shm" if os.access("/dev/shm", os.W_OK) else tempfile.gettempdir()
+    base = Path(temporary, f"crashes-{os.getpid()}").resolve()
+    base.mkdir()
     try:
-        yield Path(base).resolve() / "root"
+        yield base / "root"
     finally:
-        durable.remove(Path(base))
+        durable.remove(base)
 
 
 class Matrix:

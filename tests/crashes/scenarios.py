@@ -1,4 +1,4 @@
-"""What is interrupted, and what must hold afterwards."""
+"""The jobs that are interrupted, and what must hold afterwards."""
 
 import hashlib
 import os
@@ -8,25 +8,16 @@ from itertools import product
 from pathlib import Path
 from unittest import mock
 
-from snakemake_filecontract.promotion.job import Job, Options, Output, Run
-from snakemake_filecontract.promotion.recipe import Recipe, placeholder
-
 from snakemake_filecontract import durable
 from snakemake_filecontract.contract.entries import Contract
-from snakemake_filecontract.discovery.bindings import signature
 from snakemake_filecontract.findings import Refusal
-from snakemake_filecontract.lineage.record import JobSettings
+from snakemake_filecontract.lineage.job import Code, Job, Output, placeholder
 from snakemake_filecontract.lineage.store import Store
 from snakemake_filecontract.promotion import recovery
 from snakemake_filecontract.promotion.journal_line import JobState, Placement
-from snakemake_filecontract.promotion.layout import Layout
 from snakemake_filecontract.promotion.pending import Backlog
+from snakemake_filecontract.promotion.run import Options, Run
 from snakemake_filecontract.promotion.supervisor import Supervisor
-from snakemake_filecontract.snapshot import provenance, publish
-from snakemake_filecontract.snapshot.membership import Membership
-from snakemake_filecontract.snapshot.plan import Extras, PublicationPlan
-from snakemake_filecontract.snapshot.release import Release
-from snakemake_filecontract.snapshot.verify import verify
 
 # Each output with the files that the job writes for it. `far` is a link to another filesystem.
 SHAPES = {
@@ -49,11 +40,11 @@ def supervising(root, **options):
     supervisor = Supervisor(Run(root / "work", Options(**options), Contract()))
     try:
         yield supervisor
+        with suppress(OSError):
+            supervisor.tidy()
     finally:  # What the death of its process would do.
         for attempt in supervisor._attempts.values():
-            if attempt._transaction:
-                attempt.transaction.close()
-        supervisor._run.ledger.close(compact=False)
+            attempt.close()
 
 
 @dataclass(frozen=True)
@@ -66,7 +57,7 @@ class Promotion:
     earlier: str = ""
     """How an attempt ended just before, of which not all is on disk: failed, local or watched."""
     way: str = ""
-    """recorded, batched with another job, or submitted."""
+    """batched with another job, or submitted."""
 
     def __str__(self):
         build = ("rebuild" if self.rebuild else "first build") + " that fails" * self.job_fails
@@ -83,12 +74,10 @@ class Promotion:
     @property
     def old(self):
         files = self.files("old") if self.rebuild else {}
-        # The previous output had no index, if the job runs in place: see docs/guarantees.md.
-        withheld = (".bai",) * (self.placement is Placement.IN_PLACE) + ("_parts/sub/x",)
-        return {name: data for name, data in files.items() if not name.endswith(withheld)}
+        return {name: data for name, data in files.items() if not name.endswith("_parts/sub/x")}
 
     def prepare(self, root):
-        for folder in ("work/out", "other/far", "work/.snakemake/filecontract/jobs"):
+        for folder in ("work/out", "other/far", "work/.snakemake/filecontract/lineage"):
             (root / folder).mkdir(parents=True)
         (root / "work/far").symlink_to("../other/far")
         old = self.old if self.earlier in ("", "failed") else {}
@@ -101,22 +90,14 @@ class Promotion:
         if self.earlier:
             replace(self, job_fails=self.earlier == "failed").run(disk, "old", self.earlier)
 
-    def layout(self, root):
-        return Layout(root / "work", SHAPES[self.shape])
-
     @property
     def job(self):
-        names = dict(enumerate(SHAPES[self.shape]))
+        names = list(SHAPES[self.shape])
         # Only a program gets a stage that repeats its folder, with links to its neighbours.
-        command = "program" if self.shape == "file and index" else "tee"
-        return Job(
-            "rule",
-            tuple(Output(name, is_directory=name == "out/d") for name in names.values()),
-            recipe=Recipe("shell", " ".join((command, *map(placeholder, names))), names),
-            settings=JobSettings("rule", outputs=tuple(names.values()))
-            if self.way == "recorded"
-            else None,
-        )
+        program = "program" if self.shape == "file and index" else "tee"
+        command = " ".join((program, *map(placeholder, range(len(names)))))
+        outputs = tuple(Output(name, is_directory=name == "out/d") for name in names)
+        return Job("rule", outputs, code=Code("shell", command, command))
 
     def run(self, disk, version="newer", submission="local"):
         """`watched` is a submitted job whose Snakemake does not live to see it end."""
@@ -142,7 +123,7 @@ class Promotion:
                 self._write(disk.root / "work", stage.paths, version)
                 supervisor.finish(OURS)
                 batch.append(OURS)
-            except OSError:
+            except (OSError, Refusal):
                 disk.mark("failed")
                 supervisor.fail(OURS, JobState.FAILED)
             endings = supervisor.commit(batch)
@@ -152,10 +133,11 @@ class Promotion:
     def _another_job(self, disk, supervisor):
         """Its commit comes first, so ours relies on its sync of their folder."""
         try:
-            stage = supervisor.start(ANOTHER, Job("another", (Output("out/another"),)))
+            job = Job("another", (Output("out/another"),), code=Code("template"))
+            stage = supervisor.start(ANOTHER, job)
             durable.write(disk.root / "work" / stage.paths["out/another"], b"another")
             supervisor.finish(ANOTHER)
-        except OSError:
+        except (OSError, Refusal):
             supervisor.fail(ANOTHER, JobState.FAILED)
             return []
         return [ANOTHER]
@@ -177,7 +159,7 @@ class Promotion:
             raise OSError("the job exits 1")
 
     def recover(self, disk):
-        for job in recovery.all_jobs(disk.root / "work", [disk.root / "work/far"]):
+        for job in recovery.unfinished_jobs(disk.root / "work", [disk.root / "other"]):
             with suppress(OSError):
                 recovery.recover(job)
 
@@ -215,7 +197,7 @@ class Promotion:
             assert found == new, "a success was taken back"
         if not power_lost and "failed" in marks:
             assert found == old or is_pending, "a failure passes for a success"
-        if self.way == "recorded" and found and "error" not in marks:
+        if "out/a" in found and "error" not in marks:
             self._check_record(disk.root / "work", found, is_pending, power_lost)
         self.recover(disk)
         again = self.found(disk.root), self.is_pending(disk.root)
@@ -228,15 +210,16 @@ class Promotion:
             digest = hashlib.sha256(found["out/a"]).hexdigest()
             assert version.content.sha256 == digest, "the record is of other bytes"
         if found != self.old and not power_lost:
-            assert version and store.job(version), "new outputs without a record"
-            kept = filter(Path.is_file, workdir.glob(".snakemake/filecontract/kept/*"))
+            assert version and store.record(version), "new outputs without a record"
+            kept = filter(Path.is_file, workdir.glob(".snakemake/filecontract/kept/*/*"))
             is_kept = b"old out/a" in map(Path.read_bytes, kept)
             assert is_kept == self.rebuild, "the previous version was not kept"
 
     def check_next_run(self, disk):
         replace(self, job_fails=False).run(disk, "latest")
         assert self.found(disk.root) == self.files("latest"), "the next run fails"
-        assert not list(disk.root.glob("*/*/.filecontract-*")), "the next run leaves scratch"
+        left = [*disk.root.glob("*/*/.filecontract-*"), *disk.root.glob("*/.filecontract-*/*")]
+        assert not left, "the next run leaves scratch"
 
 
 @dataclass(frozen=True)
@@ -259,7 +242,7 @@ class ThenByOtherMeans(Promotion):
                     durable.sync_all((final, final.parent))
                     disk.mark("theirs")
                 else:
-                    (job,) = recovery.all_jobs(disk.root / "work")
+                    (job,) = recovery.unfinished_jobs(disk.root / "work")
                     with mock.patch.object(recovery, "is_rebuilt", return_value=True):
                         recovery.recover(job)
 
@@ -275,48 +258,6 @@ class ThenByOtherMeans(Promotion):
             assert self.is_pending(disk.root), "the old outputs pass for current"
 
 
-@dataclass(frozen=True)
-class Publication:
-    filesystem: str = "no exchange or links"
-
-    def __str__(self):
-        return "publication"
-
-    def prepare(self, root):
-        (root / "work/results").mkdir(parents=True)
-        for name in "ab":
-            (root / "work/results" / name).write_text(name * 10)
-
-    def prologue(self, disk):
-        pass
-
-    def run(self, disk):
-        files = {f"results/{name}": disk.root / "work/results" / name for name in "ab"}
-        release = Release("r1", "1", disk.root / "work/publish", shared=tuple(files))
-        membership = Membership.derive((), (), {}, files, set(files))
-        signatures = {name: signature(path) for name, path in files.items()}
-        plan = PublicationPlan(release, None, membership, files, list(files), signatures, [])
-        with suppress(OSError, Refusal), mock.patch.object(provenance, "gather", lambda *_: {}):
-            publish.publish(plan, Extras(), disk.root, {})
-            disk.mark("succeeded")
-
-    recover = run
-    """Publishing again is all the recovery there is."""
-
-    def check(self, disk, marks, power_lost):
-        final = disk.root / "work/publish/r1"
-        assert final.exists() or "succeeded" not in marks, "a publication was taken back"
-        if final.exists():
-            assert verify(final).findings == [], "a partial snapshot"
-            writable = [p for p in (final, *final.rglob("*")) if p.stat().st_mode & 0o222]
-            assert not writable, "a snapshot that can be edited"
-
-    def check_next_run(self, disk):
-        self.run(disk)
-        self.check(disk, {"succeeded"}, False)
-        assert os.listdir(disk.root / "work/publish") == ["r1"], "scratch is left"
-
-
 def _applies(scenario):
     """In place, only an index is rolled back with its file, and only on a rebuild."""
     if scenario.placement is Placement.IN_PLACE and " and " in scenario.shape:
@@ -324,7 +265,7 @@ def _applies(scenario):
     return True
 
 
-SCENARIOS = [
+JOBS = [
     *filter(
         _applies,
         (
@@ -343,8 +284,6 @@ SCENARIOS = [
         for shape in ("file", "several")
         for placement in Placement
         for rebuild, fails, earlier, way in (
-            (False, False, "", "recorded"),
-            (True, False, "local", "recorded"),
             (True, False, "", "batched"),
             (True, False, "", "submitted"),
             (True, False, "watched", "submitted"),
@@ -353,5 +292,4 @@ SCENARIOS = [
     ),
     ThenByOtherMeans("file", Placement.STAGED, True, "no exchange or links", job_fails=True),
     ThenByOtherMeans("file", Placement.IN_PLACE, False, "local", job_fails=True, is_synced=True),
-    Publication(),
 ]

@@ -64,6 +64,7 @@ class Histories(RuleBasedStateMachine):
         *_, (_, unsafe, _) = power.moments(self.disk.log)
         chance = random.Random(seed)
         fates = {index: chance.choice((power.LOST, power.KEPT)) for index in unsafe}
+        self.folders.close()
         root = self.folders.enter_context(folder())
         power.materialise(power.replay(self.disk.nodes, self.disk.log, fates), root)
         self.disk = Disk(root, **FILESYSTEMS[self.job.filesystem])

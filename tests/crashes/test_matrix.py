@@ -4,8 +4,7 @@ import ast
 from collections import defaultdict
 
 import pytest
-from crashes.matrix import Matrix
-from crashes.scenarios import SCENARIOS
+from crashes.matrix import SCENARIOS, Matrix
 from harness import ROOT
 
 BY_NAME = {str(scenario): scenario for scenario in SCENARIOS}
@@ -25,7 +24,7 @@ WITNESSES = [
         "publication",
         "file and new folder, staged, rebuild, local",
         "several, staged, rebuild, local local",
-        "file, staged, rebuild, local local, recorded",
+        "file, staged, rebuild, local local",
         "file, staged, rebuild, local, submitted",
         "file, staged, rebuild, local watched, submitted",
     )
@@ -38,6 +37,9 @@ OTHERS = [
         "directory, in_place, rebuild that fails, local",
         "several, in_place, rebuild, no exchange or links",
         "file, staged, rebuild, local, batched",
+        "restore of file, local",
+        "restore of directory, no exchange or links",
+        "accept of file and index, local",
     )
 ]
 

@@ -7,7 +7,6 @@ CLUSTER = (
     *("--executor", "cluster-generic", "--jobs", "2", "--seconds-between-status-checks", "1"),
     *("--cluster-generic-submit-cmd", "sh -c 'echo >> submitted; sh \"$0\" >&2; echo 1'"),
 )
-BY_CONTENT = ("--storage-filecontract-rerun", "content")
 
 
 class Forked(Project):

@@ -15,7 +15,7 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lineage.forked import BY_CONTENT, CLUSTER, Forked
+from lineage.forked import CLUSTER, Forked
 
 from snakemake_filecontract.cli.main import main
 
@@ -124,7 +124,7 @@ class Trial:
         self.project, self.plain = Forked(folder / "project"), Forked(folder / "plain")
         self.size = chance.choice([2, 70_000])
         on_cluster = seed % 10 == 9
-        self.flags = [*BY_CONTENT, "--keep-going", *(CLUSTER if on_cluster else ())]
+        self.flags = ["--keep-going", *(CLUSTER if on_cluster else ())]
         self.flags += ["--storage-filecontract-defer-hashing"] * (chance.random() < 0.25)
         # Snakemake's own comparison of small files would keep most jobs from being scheduled.
         self.common = ["--max-checksum-file-size", "0", "--force-use-threads"]

@@ -8,7 +8,7 @@ from pyarrow import parquet
 import snakemake_filecontract as fc
 from snakemake_filecontract.cli.main import main
 from snakemake_filecontract.lineage import rows
-from snakemake_filecontract.lineage.record import Software
+from snakemake_filecontract.lineage.describing import Environment
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_history_says_what_differed_and_whether_the_bytes_did(bench, ask):
     bench.write("raw", "2")
     bench.make({"a": "two"}, ["raw"], params={"top": 1}, code="new")
     bench.make(
-        {"a": "end"}, ["raw"], params={"top": 1}, code="new", software=Software(wrapper="v2")
+        {"a": "end"}, ["raw"], params={"top": 1}, code="new", environment=Environment(wrapper="v2")
     )
     versions = fc.history("a").versions
     assert [[text.split(":")[0] for text in v.changed] for v in versions] == [

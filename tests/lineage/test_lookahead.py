@@ -1,6 +1,6 @@
 import random
 
-from snakemake_filecontract.lineage.lookahead import plan_for
+from snakemake_filecontract.lineage.lookahead import look_ahead
 from snakemake_filecontract.lineage.reuse import Reuse
 
 
@@ -23,10 +23,10 @@ class Jobs:
 
 def test_a_job_whose_temporary_output_is_gone_shares_the_fate_of_its_readers():
     inputs = {"a": "", "x": "", "b": "x", "m": "ab"}
-    assert list(plan_for("a", Jobs(inputs, "ab", "")).skipped)[-1] == "m"
-    plan = plan_for("a", Jobs(inputs, "ab", "m"))
+    assert list(look_ahead("a", Jobs(inputs, "ab", "")).skipped)[-1] == "m"
+    plan = look_ahead("a", Jobs(inputs, "ab", "m"))
     assert (list(plan.skipped), plan.needed) == (["x"], {"a", "b"})
-    plan = plan_for("a", Jobs(inputs, "ab", "x"))
+    plan = look_ahead("a", Jobs(inputs, "ab", "x"))
     assert (plan.skipped, plan.undecided, plan.awaited) == ({}, {"a", "b"}, ["x"])
 
 
@@ -36,7 +36,7 @@ def test_no_plan_leaves_a_job_without_its_input_or_waiting_for_itself():
         jobs = Jobs(
             inputs, chance.sample(range(7), 4), chance.sample(range(7), chance.randrange(3))
         )
-        plan, order = plan_for(0, jobs), []
+        plan, order = look_ahead(0, jobs), []
         for job in plan.skipped:
             assert job not in jobs.changed and set(inputs[job]) <= set(order)
             assert set(jobs.readers(job)) <= set(plan.skipped)

@@ -7,13 +7,15 @@ from types import SimpleNamespace
 
 import pytest
 from crashes.disk import Disk, Killed
-from lineage.bench import LARGE, job
+from lineage.bench import LARGE, NOTHING_HIDDEN, job
 
 import snakemake_filecontract as fc
 from snakemake_filecontract.findings import Refusal
-from snakemake_filecontract.lineage import digests, store, versions
-from snakemake_filecontract.lineage.record import DeclaredInput, JobRecord, Role, Software
-from snakemake_filecontract.lineage.recording import record_edit
+from snakemake_filecontract.lineage import digests, kept, store
+from snakemake_filecontract.lineage.describing import Environment
+from snakemake_filecontract.lineage.job import Input, Role
+from snakemake_filecontract.lineage.record import Record
+from snakemake_filecontract.lineage.versions import record_edit
 
 
 def sha(text):
@@ -34,7 +36,7 @@ def test_a_record_holds_the_digests_of_inputs_and_outputs(bench):
     bench.make({"./out/a": "a", "out/d": {"x/y": "y"}}, [str(bench.path / "raw")], params={"n": 1})
     record = bench.record("out/d")
     assert record == bench.record("out/a")
-    assert record == JobRecord.from_json(json.loads(json.dumps(record.to_json())))
+    assert record == Record.from_json(json.loads(json.dumps(record.to_json())))
     assert [(i.path, i.content.sha256) for i in record.inputs] == [("raw", sha("r"))]
     assert record.outputs[0].content.sha256 == sha("a")
     assert record.outputs[1].members == {"x/y": sha("y")}
@@ -42,12 +44,14 @@ def test_a_record_holds_the_digests_of_inputs_and_outputs(bench):
 
 def test_a_large_file_is_hashed_once(bench, hashed):
     bench.write("raw", "r" * LARGE)
-    recorder = bench.recorder()
+    run = bench.process()
+    recorder = run.recorder
     with ThreadPoolExecutor(4) as pool:
         started, *_ = pool.map(recorder.start, [job(["a", "d"], ["raw"])] * 4)
     bench.put({"a": "a" * LARGE, "d": {"m": "m" * LARGE}}, None)
     checked = {"a": sha("a" * LARGE), "d/m": sha("m" * LARGE)}
-    recorder.commit(recorder.finish(started, ["a", "d"], checked), {})
+    record = recorder.finish(started, NOTHING_HIDDEN, checked, bench.paths("ad"))
+    run.versions.commit(record, {}, is_fresh=True)
     os.symlink("raw", bench.path / "link")
     bench.make({"b": "b"}, ["raw", "a", "d", "d/m", "link"])
     assert hashed == ["raw", "b"]
@@ -70,14 +74,14 @@ def test_hashing_can_be_put_off_until_a_digest_is_needed(bench, hashed):
 def test_only_other_bytes_are_a_change_while_a_job_runs(bench, size, path):
     bench.write(path, "a" * size)
     top = path.partition("/")[0]
-    recorder = bench.recorder()
+    recorder = bench.process().recorder
     started = recorder.start(job(["out"], [top]))
     os.utime(bench.path / path, (5, 5))
     bench.write("folder/index", "written by the job")
     assert recorder.changed_inputs(started) == []
     bench.write(path, "b" * size)
     assert recorder.changed_inputs(started) == [top]
-    assert recorder.finish(started, [], {}).inputs[0].content.sha256 is None
+    assert recorder.finish(started, NOTHING_HIDDEN, {}, {}).inputs[0].content.sha256 is None
     os.unlink(bench.path / path)
     assert recorder.changed_inputs(started) == []
 
@@ -86,8 +90,8 @@ def test_inputs_that_a_job_writes_to_or_cannot_be_read_are_no_change(bench):
     bench.write("data/x", "x")
     bench.write("db", "1")
     os.mkfifo(bench.path / "fifo")
-    recorder = bench.recorder()
-    inputs = ["data", "fifo", "missing", DeclaredInput("db", Role.OWN)]
+    recorder = bench.process().recorder
+    inputs = ["data", "fifo", "missing", Input("db", Role.OWN)]
     started = recorder.start(job(["db"], inputs, logs=("data/x",)))
     bench.write("data/x", "log")
     bench.write("db", "2")
@@ -99,26 +103,24 @@ def test_secrets_are_not_stored_but_still_compared(bench):
         params = {"token": token, "extra": f"-x {token}", "n": 1}
         command = f"get -x {token} https://me:hunter2@host/f --password=opensesame > a"
         bench.make({"a": "a"}, params=params, command=command)
-        return bench.record("a").method
+        return bench.record("a").job
 
     first, second = recorded("s3cr3t"), recorded("0ther1")
     assert first.params == {"token": "[redacted]", "extra": "[redacted]", "n": 1}
     assert first.command == second.command and first.command.startswith("get -x [redacted] ")
-    assert first.identity != second.identity
+    assert first.digests != second.digests
     stored = b"".join(p.read_bytes() for p in bench.path.rglob("*") if p.is_file())
     assert not [word for word in (b"s3cr3t", b"hunter2", b"opensesame") if word in stored]
-    assert first.param_digests["token"] not in json.dumps(bench.record("a").public())
+    assert first.digests["param/token"] not in json.dumps(bench.record("a").public())
 
 
 def test_an_environment_is_known_by_its_installed_packages(bench):
-    software = Software("dependencies: [bwa]", str(bench.path / "env"))
+    environment = Environment("dependencies: [bwa]", str(bench.path / "env"))
     bench.write("env/conda-meta/bwa-mem-0.7-h1_0.json")
-    bench.make({"a": "a"}, software=software)
-    before = bench.record("a").method
-    assert bench.store.read(f"\0{before.environment}").packages == ["bwa-mem=0.7=h1_0"]
-    bench.write("env/conda-meta/zlib-1.3-h2_0.json")
-    bench.make({"a": "a"}, software=software)
-    assert bench.record("a").method.identity != before.identity
+    bench.make({"a": "a"}, environment=environment)
+    assert fc.why("a").packages == ["bwa-mem=0.7=h1_0"]
+    os.utime(bench.write("env/conda-meta/zlib-1.3-h2_0.json").parent, (5, 5))
+    assert not bench.reuse(job(["a"], environment=environment))
 
 
 def test_the_last_other_bytes_are_kept_even_if_no_job_made_them(bench):
@@ -131,7 +133,7 @@ def test_the_last_other_bytes_are_kept_even_if_no_job_made_them(bench):
     bench.write("a", "own")
     bench.make({"a": "two"})
     assert bench.kept() == ["own"]
-    assert versions.free(bench.path) == 3 and bench.kept() == []
+    assert kept.free(bench.path) == 3 and bench.kept() == []
 
 
 def test_history_keeps_to_its_count_and_its_budget(bench):
@@ -160,20 +162,21 @@ def test_history_gives_way_on_a_disk_that_is_filling_up(bench, monkeypatch):
 
 def test_a_commit_can_be_killed_anywhere_and_completed_by_another_process(bench, tmp_path):
     bench.make({"a": "old a", "d": {"m": "old m"}})
-    recorder = bench.recorder()
+    recorder = bench.process().recorder
     started = recorder.start(job(["a", "d"]))
     (bench.path / "scratch").mkdir()
     previous = bench.put({"a": "new a", "d": {"m": "new m"}}, bench.path / "scratch")
-    record = recorder.finish(started, ["a", "d"], {"a": sha("new a"), "d/m": sha("new m")})
+    checked = {"a": sha("new a"), "d/m": sha("new m")}
+    record = recorder.finish(started, NOTHING_HIDDEN, checked, bench.paths("ad"))
     pristine = shutil.copytree(bench.path, tmp_path / "pristine")
     for at in range(100):
         shutil.copytree(pristine, bench.path, dirs_exist_ok=True)
         with Disk(tmp_path).attached((at, None)) as disk:
             try:
-                bench.recorder().commit(record, previous)
+                bench.process().versions.commit(record, previous)
             except Killed:
                 assert disk.struck
-        bench.recorder().commit(record, previous)
+        bench.process().versions.commit(record, previous)
         assert [len(bench.store.read(name).versions) for name in "ad"] == [2, 2]
         assert bench.record("d").id == record.id and bench.kept() == ["old a", "old m"]
         if not disk.struck:
@@ -193,10 +196,10 @@ def test_a_damaged_log_counts_as_none_and_stops_nothing(bench, damage):
         "letter": lambda: log.write_text(text.replace('"made"', '"mode"')),
         "folder": log.mkdir,
         "fifo": lambda: os.mkfifo(log),
-        "newer": lambda: log.write_text(text.replace('version":1', 'version":2')),
+        "newer": lambda: log.write_text(text.replace('version":2', 'version":9')),
     }[damage]()
     if damage == "newer":
-        with pytest.raises(Refusal, match="lineage format version 2"):
+        with pytest.raises(Refusal, match="lineage format version 9"):
             bench.store.read("a")
     else:
         assert bench.store.read("a").latest is None

@@ -1,15 +1,15 @@
 import json
 import os
 import shutil
+import time
 
 import pytest
 from lineage.bench import LARGE
-from lineage.forked import BY_CONTENT
 
 import snakemake_filecontract as fc
-from snakemake_filecontract.lineage import versions
-from snakemake_filecontract.lineage.recording import record_edit
+from snakemake_filecontract.lineage import kept
 from snakemake_filecontract.lineage.store import Store
+from snakemake_filecontract.lineage.versions import record_edit
 from snakemake_filecontract.promotion.transaction import Transaction
 
 
@@ -99,14 +99,72 @@ def test_a_version_can_be_chosen_or_only_copied(bench, cli):
 def test_nothing_changes_unless_all_outputs_can_come_back(bench, cli, code):
     bench.make({"a": "a1", "b": "b1"})
     bench.make({"a": "a2", "b": "b2"})
-    (kept,) = (p for p in (bench.path / versions.FOLDER).iterdir() if p.read_text() == "b1")
+    (copy,) = (p for p in (bench.path / kept.FOLDER).glob("*/*") if p.read_text() == "b1")
     if code == "WORKFLOW_RUNNING":
         bench.write(".snakemake/locks/0.input.lock", "other\nb\n")
     else:
-        kept.write_text("xx") if code == "VERSION_DAMAGED" else kept.unlink()
+        copy.write_text("xx") if code == "VERSION_DAMAGED" else copy.unlink()
     before = bench.project.tree()
     assert code in cli("restore", "a", code=1)
     assert bench.project.tree() == before
+
+
+def test_a_protected_output_and_that_of_another_rule_stay(bench, cli):
+    bench.make({"a": "1", "b": "1"})
+    bench.make({"a": "2", "b": "2"})
+    os.chmod("b", 0o444)
+    assert "OUTPUT_PROTECTED" in cli("restore", "a", code=1)
+    bench.make({"b": "3"}, rule="other")
+    assert "OUTPUT_OF_ANOTHER_RULE" in cli("restore", "a", code=1)
+    assert texts(bench, "a", "b") == ["2", "3"]
+
+
+def test_a_folder_is_left_to_a_job_that_reads_a_file_in_it(bench, cli):
+    for text in "12":
+        bench.make({"d": {"m": text}})
+    bench.write(".snakemake/locks/0.input.lock", "d/m\n")
+    assert "WORKFLOW_RUNNING" in cli("restore", "d", code=1)
+
+
+def test_the_files_of_a_restored_folder_are_new_to_snakemake(bench, cli):
+    for text in "12":
+        bench.make({"d": {"sub/m": text}})
+        made = os.stat(bench.write("made from it")).st_mtime_ns
+        time.sleep(0.01)
+    cli("restore", "d")
+    assert os.stat("d/sub/m").st_mtime_ns > made
+
+
+def test_an_edit_that_is_displaced_is_announced_and_outlasts_reruns(bench, cli):
+    bench.make({"a": "1"})
+    bench.make({"a": "2"})
+    bench.write("a", "by hand")
+    assert "OUTPUT_CHANGED" in cli("restore", "a")
+    for text in "345":
+        bench.make({"a": text})
+    assert "by hand" in bench.kept()
+
+
+def test_an_index_comes_back_with_its_file_or_goes(bench, cli):
+    bench.sh("echo 1 | tee out/a > out/a.bai")
+    bench.sh("echo 2 | tee out/a out/a.md5 > out/a.bai")
+    assert "SIDECAR" not in cli("restore", "out/a")
+    assert texts(bench, "out/a", "out/a.bai") == ["1", "1"] and not os.path.exists("out/a.md5")
+
+
+@pytest.mark.parametrize("is_all_kept", [True, False])
+def test_the_last_run_is_undone_whole_or_not_at_all(bench, cli, is_all_kept):
+    bench.project.contract(f"outputs: [{{path: b, keep: {int(is_all_kept)}}}]")
+    for bench.run_id, names in (("1", "abc"), ("2", "c"), ("3", "ab")):
+        for name in names:
+            bench.make({name: bench.run_id}, rule=name)
+    if is_all_kept:
+        jobs = json.loads(cli("restore", "--last-run", "--json"))["jobs"]
+        assert [job["rule"] for job in jobs] == ["a", "b"]
+        assert "NO_SUCH_VERSION" in cli("restore", "--last-run", code=1)
+    else:
+        assert "VERSION_NOT_KEPT b" in cli("restore", "--last-run", code=1)
+    assert "".join(texts(bench, *"abc")) == ("112" if is_all_kept else "332")
 
 
 def test_an_interrupted_restore_loses_neither_version(bench, cli, monkeypatch):
@@ -180,6 +238,6 @@ def test_snakemake_sees_the_truth_afterwards(forked, cli, backend):
         assert "other bytes of source" in cli("restore", "out/count", "out/sorted")
         assert "rule sort" in run(9, "-n", guarded=False)
         forked.write("source", "b\na\nc\n")
-        assert "sort" not in run(9, *BY_CONTENT)
+        assert "sort" not in run(9)
         stored = (p for p in (forked / ".snakemake/filecontract").rglob("*") if p.is_file())
         assert not any(b"hunter2" in path.read_bytes() for path in stored)

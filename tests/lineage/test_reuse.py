@@ -1,83 +1,76 @@
 import hashlib
 import os
 import random
-import time
 
 import pytest
 from lineage.bench import LARGE, job
-from snakemake_filecontract.lineage.tracing import Tracer
 
-from snakemake_filecontract.lineage import store, versions
-from snakemake_filecontract.lineage.record import DeclaredInput, Role
-from snakemake_filecontract.lineage.reuse import changed_input, reusable
-
-
-def decide(bench, settings, **options):
-    recorder = bench.recorder()
-    return reusable(settings, recorder.digests, recorder.methods, **options)
+import snakemake_filecontract as fc
+from snakemake_filecontract.lineage import kept, store
+from snakemake_filecontract.lineage.job import Input, Role
+from snakemake_filecontract.lineage.store import record_from_json
+from snakemake_filecontract.observation.seen import Observation
+from snakemake_filecontract.promotion.recovery import unfinished_jobs
 
 
 def test_a_job_is_skipped_only_with_the_same_settings_inputs_and_outputs(bench):
     bench.write("raw", "r")
     bench.write("twin", "r")
-    settings = {"params": {"n": 1}, "code": "c", "command": "x", "context": "y"}
+    settings = {
+        "params": {"n": 1},
+        "code": "c",
+    }
     bench.make({"a": "a"}, ["raw"], **settings)
     os.utime("raw", (1, 1))
     same = job(["a"], ["raw"], **settings)
-    assert decide(bench, same).is_in_place
+    assert bench.reuse(same).is_in_place
     others = [{"params": {"n": value}} for value in ("1", 1.0, True, [1])]
-    others += [{name: "other"} for name in ("code", "command", "context", "rule")]
-    others += [{"unknowns": ("a param",)}, {"logs": ("missing",)}]
-    assert not any(decide(bench, job(["a"], ["raw"], **settings | other)) for other in others)
-    for inputs in ([], ["twin"], ["raw", "twin"], [DeclaredInput("raw", Role.STREAM)]):
-        assert not decide(bench, job(["a"], inputs, **settings))
+    others += [{name: "other"} for name in ("code", "rule")]
+    others += [{"unknown": ("a param",)}, {"logs": ("missing",)}]
+    assert not any(bench.reuse(job(["a"], ["raw"], **settings | other)) for other in others)
+    for inputs in ([], ["twin"], ["raw", "twin"], [Input("raw", Role.STREAM)]):
+        assert not bench.reuse(job(["a"], inputs, **settings))
     bench.write("a", "edited")
-    assert not decide(bench, same)
+    assert not bench.reuse(same)
 
 
 def test_a_kept_version_is_verified_before_it_comes_back(bench):
     bench.make({"a": "one", "b": "same"}, code="1")
     bench.make({"a": "two", "b": "same"}, code="2")
     back = job(["a", "b"], code="1")
-    kept, in_place = decide(bench, back).sources.values()
-    assert (kept.read_text(), in_place) == ("one", bench.path / "b")
-    assert not decide(bench, back, may_go_back=False)
-    kept.write_text("eno")
-    assert not decide(bench, back)
+    copy, in_place = bench.reuse(back).sources.values()
+    assert (copy.read_text(), in_place) == ("one", bench.path / "b")
+    assert not bench.reuse(back, is_log_read=True)
+    copy.write_text("eno")
+    assert not bench.reuse(back)
 
 
-def test_a_marker_stands_for_work_that_no_record_shows(bench):
-    bench.make({"loaded": ""}, code="1")
-    bench.make({"report": "r"}, ["loaded"])
-    assert decide(bench, job(["report"], ["loaded"]))
-    bench.recorder().start(job(["loaded"], code="bad"))
-    assert not decide(bench, job(["loaded"], code="1"), is_pending=True)
-    bench.make({"loaded": ""}, code="2")
-    assert not decide(bench, job(["report"], ["loaded"]))
-    bench.make({"done": "done"}, code="1")
-    bench.make({"done": "done"}, code="2")
-    assert not decide(bench, job(["done"], code="1"))
+def test_a_marker_stands_for_work_that_was_not_seen(bench):
+    bench.project.contract('outputs: [{path: "{any}", trust: declared}]')
+    unseen = Observation(unknown=("it used a daemon",))
+    bench.make({"loaded": ""}, code="1", seen=unseen)
+    bench.make({"report": "r"}, ["loaded"], seen=unseen)
+    assert bench.reuse(job(["report"], ["loaded"]))
+    bench.make({"loaded": ""}, code="2", seen=unseen)
+    assert not bench.reuse(job(["report"], ["loaded"]))
+    assert not bench.reuse(job(["loaded"], code="1"))
 
 
-@pytest.mark.parametrize("sidecar", ["out/genome.bwt", "out/SJ.tab"])
-def test_undeclared_files_that_a_job_wrote_speak_against_a_skip(bench, sidecar):
-    def make(text, code):
-        def write(path):
-            path.write_text(text)
-            bench.write(sidecar, code)
+@pytest.mark.parametrize("is_read", [True, False])
+def test_undeclared_files_that_a_job_wrote_speak_against_a_skip(bench, is_read):
+    def index(text, side):
+        return bench.sh(f"echo {text} > out/genome.amb; echo {side} > out/side", ["out/genome.amb"])
 
-        bench.make({"out/genome.amb": write}, code=code)
-
-    make("one", "1")
-    bench.make({"aligned": "a"}, ["out/genome.amb"])
-    assert decide(bench, job(["aligned"], ["out/genome.amb"]))
-    time.sleep(0.002)
-    make("one", "2")
-    assert bool(decide(bench, job(["aligned"], ["out/genome.amb"]))) == ("SJ" in sidecar)
-    make("two", "3")
-    assert not decide(bench, job(["out/genome.amb"], code="2"))
-    os.unlink(sidecar)
-    assert decide(bench, job(["out/genome.amb"], code="2"))
+    index("one", 1)
+    command = f"cat out/genome.amb {'out/side' * is_read} > out/aligned"
+    aligning = bench.sh(command, ["out/aligned"], ["out/genome.amb"])
+    assert bench.reuse(aligning)
+    second = index("one", 2)
+    assert bool(bench.reuse(aligning)) != is_read
+    index("two", 3)
+    assert not bench.reuse(second)
+    bench.write("out/side", "2\n")
+    assert bench.reuse(second)
 
 
 def test_a_temporary_input_that_was_only_made_again_outdates_nothing(bench):
@@ -87,16 +80,16 @@ def test_a_temporary_input_that_was_only_made_again_outdates_nothing(bench):
 
     remake("r", "made on Monday")
     bench.make({"a": "a"}, ["tmp"])
-    for raw, expected in (("r", None), ("other", "tmp")):
+    for raw, expected in (("r", "current"), ("other", "outdated")):
         remake(raw, f"made on Tuesday from {raw}")
         os.unlink("tmp")
-        assert changed_input(Tracer(bench.path), "a", {"tmp"}) == expected
+        assert fc.why("a").state == expected
 
 
 def result(settings, read, size):
     """Few results, so that other settings often give the same bytes."""
-    seen = repr((settings.code, settings.params, [read(i.path) for i in settings.inputs]))
-    digests = {o: hashlib.sha256((o + seen).encode()).digest() for o in settings.outputs}
+    seen = repr((settings.digests, [read(i.path) for i in settings.inputs]))
+    digests = {o.path: hashlib.sha256((o.path + seen).encode()).digest() for o in settings.outputs}
     return {output: "xyz"[digest[0] % 3] * size for output, digest in digests.items()}
 
 
@@ -118,9 +111,9 @@ def test_skipping_always_leaves_what_a_full_rebuild_would(bench, seed):
     for _ in range(14):
         edit(bench, chance, rules, files, size)
         rebuilt = {raw: read(raw) for raw in raws}
-        for settings in (job(**rule) for rule in rules):
+        for settings in (job(**rule, digests={"files": str(rule["inputs"])}) for rule in rules):
             rebuilt |= result(settings, rebuilt.get, size)
-            if (reuse := decide(bench, settings)) is None:
+            if (reuse := bench.reuse(settings)) is None:
                 bench.run(settings, result(settings, read, size))
                 continue
             skipped += 1
@@ -134,7 +127,7 @@ def edit(bench, chance, rules, files, size):
     rule, name = chance.choice(rules), chance.choice(files)
     stored = [
         path
-        for folder in (store.FOLDER, versions.FOLDER)
+        for folder in (store.FOLDER, kept.FOLDER)
         for path in sorted((bench.path / folder).rglob("*"))
         if path.is_file()
     ]
@@ -162,11 +155,12 @@ def edit(bench, chance, rules, files, size):
 
 
 def test_a_failed_job_is_skipped_only_if_its_settings_have_returned(bench):
-    bench.make({"a": "a"}, code="good")
-    good = job(["a"], code="good")
-    assert not decide(bench, good, is_pending=True)
-    bench.recorder().start(job(["a"], code="bad"))
-    assert decide(bench, good, is_pending=True)
-    assert not decide(bench, good, is_pending=True, may_go_back=False)
-    bench.recorder().start(good)
-    assert not decide(bench, good, is_pending=True)
+    def failed():
+        (pending,) = unfinished_jobs(bench.path)
+        return record_from_json(pending.line.record)
+
+    good = bench.sh("echo a > out/a")
+    bench.sh("false")
+    assert bench.reuse(good, failed=failed())
+    assert not bench.reuse(good, failed=failed(), is_log_read=True)
+    assert not bench.reuse(good, failed=bench.record("out/a"))

@@ -1,8 +1,8 @@
-"""`--storage-filecontract-rerun content`, with real Snakemake."""
+"""Which jobs run, with real Snakemake."""
 
 import os
 
-from lineage.forked import BY_CONTENT, CLUSTER
+from lineage.forked import CLUSTER
 from lineage.rebuilds import Trial
 
 CHAIN = """
@@ -27,7 +27,7 @@ CHAIN = """
 
 def test_only_the_jobs_run_that_could_give_other_bytes(forked):
     def run(top, *arguments, code=0):
-        printed = forked.run(*arguments, *BY_CONTENT, "--config", f"top={top}", code=code)
+        printed = forked.run(*arguments, "--config", f"top={top}", code=code)
         return forked.ran(), printed
 
     forked.snakefile(CHAIN)
@@ -49,7 +49,7 @@ def test_only_the_jobs_run_that_could_give_other_bytes(forked):
     os.utime(forked / "source", (1, 1))
     assert (run(2)[0], forked.read("out/head")) == (["count", "head", "sort"], "b\nc")
     forked.write("count.sh", "wc -c")
-    assert (run(2, "-R", "head")[0], forked.read("out/count")) == (["count", "head", "sort"], "4")
+    assert (run(2)[0], forked.read("out/count")) == (["count"], "4")
 
 
 def test_a_skipped_job_is_not_submitted_even_as_part_of_a_group(forked):
@@ -69,7 +69,7 @@ def test_a_skipped_job_is_not_submitted_even_as_part_of_a_group(forked):
 
     def run(n):
         forked.write("source", "text" * 20_000)
-        flags = [*CLUSTER, *BY_CONTENT, "--max-checksum-file-size", "0"]
+        flags = [*CLUSTER, "--max-checksum-file-size", "0"]
         return forked.run(*flags, "--config", f"size={n}")
 
     run(1)
@@ -111,7 +111,7 @@ def test_a_job_that_leaves_more_than_its_outputs_is_not_brought_back(forked):
             shell: "echo {params.n} >> {output}"
     """)
     for n in "121":
-        forked.run(*BY_CONTENT, "--config", f"size={n}")
+        forked.run("--config", f"size={n}")
         assert forked.read("d/reader") == n
     results = [forked.read(name).split() for name in ("a/indexed.idx", "b/report", "c/updated")]
     assert results == [["1"], ["1", "1"], ["1", "2", "1"]]

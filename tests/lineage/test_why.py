@@ -7,8 +7,8 @@ from lineage.bench import LARGE
 import snakemake_filecontract as fc
 from snakemake_filecontract.cli.main import main
 from snakemake_filecontract.lineage.digests import hash_file
-from snakemake_filecontract.lineage.record import DeclaredInput, Role
-from snakemake_filecontract.lineage.recording import record_edit
+from snakemake_filecontract.lineage.job import Input, Role
+from snakemake_filecontract.lineage.versions import record_edit
 
 
 @pytest.fixture(params=[1, LARGE], ids=["small", "large"])
@@ -26,7 +26,7 @@ def test_why_leads_up_to_the_raw_files(chain, capsys):
     assert main(["why", "./out/end"]) == 0
     printed = capsys.readouterr().out
     assert "`-- mid  (rule first" in printed and "    `-- raw  (raw" in printed
-    assert "Without the Snakefile" in printed
+    assert "No run has compared it with its rule" in printed
 
 
 def test_other_bytes_are_seen_under_the_same_size_and_time(chain):
@@ -91,11 +91,19 @@ def test_a_file_in_a_folder_output_belongs_to_the_folders_job(bench):
     assert [fc.why(path).state for path in ("b", "d/y", "d")] == ["current", *["modified"] * 2]
 
 
+def test_an_index_that_a_later_job_writes_into_a_folder_does_not_modify_it(bench):
+    bench.sh("mkdir out/d; echo x > out/d/x", ["out/d"], folders=["out/d"])
+    bench.sh("cat out/d/x | tee out/d/x.fai > out/b", ["out/b"], ["out/d/x"])
+    assert [fc.why(path).state for path in ("out/d", "out/b")] == ["current"] * 2
+    bench.write("out/d/notes", "by hand")
+    assert fc.why("out/d").state == "modified"
+
+
 def test_a_changed_script_counts_and_an_ancient_input_does_not(bench):
     bench.write("s.py", "one")
     bench.write("db", "one")
-    inputs = [DeclaredInput("db", Role.ANCIENT)]
-    bench.make({"a": "a"}, inputs, script=str(bench.path / "s.py"), code=hash_file("s.py"))
+    inputs = [Input("db", Role.ANCIENT)]
+    bench.make({"a": "a"}, inputs, script="s.py")
     bench.write("db", "two")
     assert fc.why("a").current
     bench.write("s.py", "two")

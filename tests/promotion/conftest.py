@@ -1,20 +1,21 @@
 """Real commands, run through the life cycle that Snakemake's adapters feed, without Snakemake."""
 
+import os
 import subprocess
 from dataclasses import dataclass, field
 
 import pytest
-from snakemake_filecontract.promotion.job import Job, Options, Output, Run
-from snakemake_filecontract.promotion.recipe import Recipe, placeholder
 
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.findings import Refusal
-from snakemake_filecontract.lineage.record import DeclaredInput, JobSettings
+from snakemake_filecontract.lineage.job import Code, Input, Job, Output, placeholder
+from snakemake_filecontract.observation.library import observed_environment
 from snakemake_filecontract.promotion import recovery
 from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.layout import Layout
 from snakemake_filecontract.promotion.lifecycle import Ending, Stage
 from snakemake_filecontract.promotion.neighbours import Declared
+from snakemake_filecontract.promotion.run import Options, Run
 from snakemake_filecontract.promotion.supervisor import Supervisor
 
 
@@ -35,6 +36,7 @@ class Jobs:
 
     def __init__(self, project):
         self.project, self.path = project, project.path
+        self.observes = True
         project.write("data/in.txt", "input\n")
 
     @staticmethod
@@ -43,39 +45,51 @@ class Jobs:
 
     def describe(self, command, outputs=("o/a.txt",), inputs=("data/in.txt",), rule="r", logs=()):
         outputs = [Output(o) if isinstance(o, str) else o for o in outputs]
-        names = dict(enumerate(output.path for output in outputs))
-        code = self.fill(command, list(map(placeholder, names)))
-        declared = tuple(map(DeclaredInput, inputs))
+        marked = self.fill(command, list(map(placeholder, range(len(outputs)))))
         return Job(
             rule,
             tuple(outputs),
-            recipe=Recipe("shell", code, names, command, inputs, logs),
-            settings=JobSettings(rule, inputs=declared, outputs=tuple(names.values())),
-            finished_inputs=inputs,
+            tuple(map(Input, inputs)),
+            tuple(logs),
+            digests={"source": command},
+            code=Code("shell", command, marked),
+            awaited=tuple(inputs),
         )
 
     def supervisor(self, **options):
-        supervisor = Supervisor(Run(self.path, Options(**options), Contract.find(self.path)))
-        supervisor.declare(Declared(inputs=["data/in.txt"], patterns=["o/{sample}.txt"]))
+        options = Options(observes=self.observes, **options)
+        supervisor = Supervisor(Run(self.path, options, Contract.find(self.path)))
+        supervisor.declare(
+            Declared(inputs=["data/in.txt"], patterns=["o/{sample}.txt"]), os.environ
+        )
         return supervisor
+
+    def prepare(self, job):
+        for output in job.outputs:
+            (self.path / output.path).parent.mkdir(parents=True, exist_ok=True)
 
     def execute(self, job, stage):
         paths = [stage.paths.get(output.path, output.path) for output in job.outputs]
-        command = ["bash", "-ec", self.fill(job.recipe.source, paths)]
-        return subprocess.run(command, cwd=self.path).returncode == 0
+        self.prepare(job)
+        command = ["bash", "-ec", self.fill(job.code.source, paths)]
+        inputs = [declared.path for declared in job.inputs]
+        environment = stage.log and observed_environment(os.environ, stage.log, inputs)
+        return subprocess.run(command, cwd=self.path, env=environment).returncode == 0
 
     def run(self, command, *outputs, options=None, **facts):
         job = self.describe(command, outputs or ("o/a.txt",), **facts)
         supervisor, result = self.supervisor(**options or {}), Result()
+        self.prepare(job)
         try:
             outcome = supervisor.start(0, job)
             while isinstance(outcome, Stage):
                 result.placements.append("staged" if outcome.paths else "in_place")
                 result.findings += outcome.warnings
-                if not self.execute(job, outcome):
+                if self.execute(job, outcome):
+                    outcome = supervisor.finish(0)
+                elif not (outcome := supervisor.second_chance(0)):
                     result.ending = supervisor.fail(0, JobState.FAILED)
                     break
-                outcome = supervisor.finish(0)
             else:
                 result.findings += outcome
                 (result.ending,) = supervisor.commit([0])
@@ -92,7 +106,7 @@ class Jobs:
             self.supervisor(**options),
         )
         self.execute(job, supervisor.start(0, job))
-        supervisor._attempts[0].transaction.close()
+        supervisor._attempts[0].close()
         supervisor.close()
         return self.found(*outputs)
 
@@ -103,6 +117,11 @@ class Jobs:
 @pytest.fixture
 def jobs(project):
     return Jobs(project)
+
+
+@pytest.fixture(params=["observed", "unobserved"])
+def observed_or_not(request, jobs):
+    jobs.observes = request.param == "observed"
 
 
 @pytest.fixture(params=["staged", "in_place"])

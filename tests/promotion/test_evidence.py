@@ -35,6 +35,7 @@ def as_plain_snakemake(project, *outputs):
         subprocess.run(["bash", "tool", output], cwd=project.path, check=True)
 
 
+@pytest.mark.usefixtures("observed_or_not")
 @pytest.mark.parametrize("name", CARES | INDIFFERENT)
 def test_a_program_runs_once_with_plain_results_and_is_staged_if_it_behaves(jobs, project, name):
     project.write("tool", f"{(CARES | INDIFFERENT)[name]}; echo >> logs/runs")
@@ -91,6 +92,37 @@ def test_evidence_that_proves_wrong_costs_one_second_run(jobs, trusted, tool, co
     assert jobs.project.read("o/a.txt") == content
     assert jobs.run(TOOL).placements == ["in_place"]
     assert not jobs.project.scratches()
+
+
+@pytest.mark.parametrize("built_before", [True, False])
+def test_a_program_that_reads_its_output_by_the_final_path_gets_the_new_file(
+    jobs, project, trusted, built_before
+):
+    if not built_before:
+        (project / "o/a.txt").unlink()
+    trusted('echo new > $1; echo "$(cat o/a.txt) again" >> $1; test -e o/a.txt')
+    result = jobs.run(TOOL)
+    assert (result.placements, result.codes) == (["staged", "in_place"], ["FINAL_PATH_REACHED"])
+    assert project.read("o/a.txt").split() == ["new", "new", "again"]
+
+
+def test_a_sign_in_the_text_counts_only_until_a_job_has_been_observed(jobs, project):
+    command = "ls > /dev/null; seq 3 > @"
+    assert [jobs.run(command).placements for _ in range(2)] == [["in_place"], ["staged"]]
+
+
+def test_a_copy_of_a_relative_link_is_promoted(jobs, project):
+    (project / "data/link").symlink_to("../data/in.txt")
+    for _ in range(2):
+        assert jobs.run("cp -a data/link @", inputs=["data/link"]).codes == []
+    assert os.readlink(project / "o/a.txt") == "../data/in.txt"
+
+
+def test_a_job_in_place_that_fails_leaves_the_old_index_and_checksum(jobs, project):
+    command = "for end in '' .bai .md5; do echo {0} > @$end; done; {1}"
+    jobs.run(command.format("old", "true"), options={"mode": "in_place"})
+    jobs.run(command.format("new", "false"), options={"mode": "in_place"})
+    assert [project.read(f"o/a.txt{end}") for end in ("", ".bai", ".md5")] == ["old"] * 3
 
 
 def test_a_scratch_path_is_only_named_where_the_user_chose_staging(jobs, trusted):

@@ -29,7 +29,7 @@ def test_no_step_can_be_left_out(jobs, project):
 
 def test_a_job_that_another_process_has_rolled_back_is_not_promoted(jobs, project):
     project.write("o/a.txt", "old")
-    command = "echo new > @; for journal in o/.filecontract-*/journal; do echo >> $journal; done"
+    command = "echo new > @; for journal in .filecontract-jobs/*/journal; do echo >> $journal; done"
     result = jobs.run(command, options={"mode": "staged"})
     assert result.codes == ["JOB_TAKEN_OVER"]
     assert project.read("o/a.txt") == "old"

@@ -10,9 +10,10 @@ import pytest
 
 from snakemake_filecontract import durable
 from snakemake_filecontract.cli.main import main
-from snakemake_filecontract.promotion import ledger, liveness, recovery
-from snakemake_filecontract.promotion.journal import read_record
-from snakemake_filecontract.promotion.journal_line import JobState, JournalLine
+from snakemake_filecontract.promotion import liveness
+from snakemake_filecontract.promotion.journal import read_line
+from snakemake_filecontract.promotion.journal_line import JobState
+from snakemake_filecontract.promotion.pending import UnfinishedJobs
 from snakemake_filecontract.snapshot.workspace import sweep, workspace
 
 
@@ -56,23 +57,6 @@ def test_recover_goes_by_the_clock_of_the_file_server(
     assert ("may still be running" in capfd.readouterr().err) == (left == "partial")
 
 
-def test_an_open_page_of_the_ledger_is_not_merged_away(tmp_path, change_host):
-    def add(name):
-        page = ledger.Ledger(tmp_path)
-        page.add(JournalLine("r", (name,), JobState.PENDING))
-        return page
-
-    for number in range(25):
-        add(f"early{number}").close(compact=False)
-    living = add("first")
-    change_host()
-    add("other").close(compact=True)
-    living.add(JournalLine("r", ("second",), JobState.PENDING))
-    living.close(compact=False)
-    assert len(list(tmp_path.glob(".snakemake/filecontract/jobs/*"))) == 3
-    assert len(ledger.records(tmp_path)) == 28
-
-
 def test_a_job_whose_lock_keeps_readers_out_is_running(jobs, monkeypatch):
     """As on SMB, which answers EACCES to a read and to a second lock."""
     supervisor = jobs.supervisor()
@@ -92,8 +76,8 @@ def test_a_job_whose_lock_keeps_readers_out_is_running(jobs, monkeypatch):
 
     monkeypatch.setattr(fcntl, "flock", lock)
     monkeypatch.setattr(Path, "read_bytes", read)
-    (job,) = recovery.all_jobs(jobs.path)
+    job = UnfinishedJobs(jobs.path).job_of("o/a.txt")
     assert (job.state, job.live) == (JobState.RUNNING, True)
-    assert read_record(job.layout).state is JobState.RUNNING
+    assert read_line(job.layout).state is JobState.RUNNING
     assert supervisor.fail(0, JobState.FAILED).is_settled
     supervisor.close()

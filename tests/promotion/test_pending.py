@@ -1,12 +1,13 @@
 """What a failed or killed job leaves, and what may happen to its paths afterwards."""
 
 import os
+import shutil
 import time
 from unittest import mock
 
 import pytest
-from snakemake_filecontract.promotion.job import Output
 
+from snakemake_filecontract.lineage.job import Output
 from snakemake_filecontract.promotion import liveness, quarantine, recovery
 from snakemake_filecontract.promotion.forced import ForcedRuns
 from snakemake_filecontract.promotion.pending import Backlog
@@ -44,18 +45,35 @@ def test_no_search_for_results_finds_what_failed_jobs_wrote(jobs, project, place
         FOLDER,
         options=placed,
     )
-    found = [path for path in (project / "o").rglob("*") if path.is_file()]
-    halves = [path.name for path in found if path.read_text() == "half\n"]
+    found = [path for path in project.path.rglob("*") if path.is_file()]
+    halves = [path.name for path in found if path.read_bytes() == b"half\n"]
     assert sorted(halves) == ["%a%2Etxt%", "%b%2Etxt%"]
 
 
-def test_a_file_put_there_by_hand_after_a_failure_is_copied_before_the_next_job(jobs, project):
+def test_a_file_put_there_by_hand_after_a_failure_is_kept_whatever_the_budget(jobs, project):
+    project.contract("history: {max_bytes: 0}")
     jobs.run("echo half > @; false")
     project.write("o/a.txt", "by hand")
-    (finding,) = jobs.run("echo new > @").findings
-    (copy,) = project.path.glob(".snakemake/filecontract/replaced/*/*")
-    assert (finding.code, copy.read_text()) == ("OUTPUT_CHANGED", "by hand")
-    assert str(copy.relative_to(project.path)) in finding.found
+    assert jobs.run("echo new > @").ending.committed.by_hand == ["o/a.txt"]
+    jobs.run("echo newer > @")
+    (copy,) = project.path.glob(".snakemake/filecontract/kept/*/*")
+    assert copy.read_text() == "by hand"
+
+
+def test_a_folder_made_by_hand_is_kept_whatever_the_budget(jobs, project, placed):
+    project.contract("history: {max_bytes: 1}")
+    project.write("o/d/notes", "by hand")
+    assert jobs.run("mkdir @; echo a > @/x", FOLDER, options=placed).ending.committed.by_hand
+    (copy,) = project.path.glob(".snakemake/filecontract/kept/*/*/*")
+    assert copy.read_text() == "by hand"
+
+
+def test_a_pending_job_and_its_old_output_outlast_the_snakemake_folder(jobs, project, placed):
+    jobs.run("echo old > @")
+    jobs.kill("echo half > @", **placed)
+    shutil.rmtree(project / ".snakemake")
+    (found,) = Backlog(project.path, lambda output: None, False).jobs_of(["o/a.txt"])
+    assert (recovery.recover(found).state, project.read("o/a.txt")) == ("interrupted", "old")
 
 
 def test_recovery_leaves_a_file_put_there_by_hand_after_a_kill(jobs, project, placed):
@@ -64,7 +82,7 @@ def test_recovery_leaves_a_file_put_there_by_hand_after_a_kill(jobs, project, pl
     time.sleep(0.03)
     os.replace(project.write("fix", "by hand"), project / "o/a.txt")
     with mock.patch.object(liveness, "LAST_WRITE_NS", 0):
-        (finding,) = recovery.recover(killed).record.findings
+        (finding,) = recovery.recover(killed).line.findings
     assert (finding.code, project.read("o/a.txt")) == ("OUTPUT_NOT_RESTORED", "by hand")
     assert "old" in [path.read_text() for path in quarantine.quarantined(killed.layout)]
 
@@ -102,11 +120,14 @@ def test_a_job_with_outputs_in_many_folders_is_read_once(jobs, project):
     with mock.patch.object(recovery, "load", wraps=recovery.load) as load:
         (found,) = Backlog(project.path, lambda output: None, True).jobs_of(outputs)
     assert (found.state, load.call_count) == ("failed", 1)
+    assert len(list(project.path.rglob("journal"))) == 1
 
 
 def test_a_retry_starts_without_the_last_candidate(jobs, project):
     jobs.run("echo half > @; false")
-    jobs.run("grep -rl half o > found || true; echo a > @", options={"mode": "staged"})
+    jobs.run(
+        "grep -rlx half o .filecontract-* > found || true; echo a > @", options={"mode": "staged"}
+    )
     assert project.read("found") == ""
 
 

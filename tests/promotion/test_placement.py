@@ -1,23 +1,24 @@
 """What a rule's text alone decides. `@` stands for the output o/a.txt."""
 
 import pytest
-from snakemake_filecontract.promotion.job import Job, Options, Output, Run
-from snakemake_filecontract.promotion.recipe import Recipe, placeholder, with_placeholders
 
 from snakemake_filecontract.contract.entries import Contract
+from snakemake_filecontract.lineage.job import Code, Input, Job, Output, placeholder
 from snakemake_filecontract.promotion.layout import Layout
+from snakemake_filecontract.promotion.placeholders import with_placeholders
 from snakemake_filecontract.promotion.placement import Placer
+from snakemake_filecontract.promotion.run import Options, Run
 
 MAIN = "def main(source, out: str = None):\n    "
 
 
-def decide(workdir, kind, code, mode="auto", is_indifferent=False, **facts):
-    recipe = Recipe(kind, code, {0: "o/a.txt"}, code, **{"inputs": ["data/in.txt"]} | facts)
+def decide(workdir, kind, code, mode="auto", is_indifferent=False, logs=()):
+    files = (Output("o/a.txt"),), (Input("data/in.txt"),), tuple(logs)
+    job = Job("r", *files, code=Code(kind, code, code))
     run = Run(workdir, Options(mode), Contract())
     if is_indifferent:
-        run.evidence.saw_indifference("r", recipe)
-    job = Job("r", (Output("o/a.txt"),), recipe=recipe)
-    return Placer(run, job, recipe, Layout(workdir, ["o/a.txt"])).decision
+        run.evidence.saw_indifference(job)
+    return Placer(run, job, Layout(workdir, ["o/a.txt"])).decision
 
 
 def shell(code, tmp_path, **facts):
@@ -30,6 +31,7 @@ def shell(code, tmp_path, **facts):
         "sort data/in.txt > @",
         "sort -o @ data/in.txt",
         "cp data/in.txt @",
+        "dd if=data/in.txt of=@",
         "echo a > @; echo o >> @",
         "(echo head; cat data/in.txt) | gzip > @ 2> logs/a.log",
         "mkdir -p $(dirname @) && seq 5 > @",
@@ -86,7 +88,7 @@ def test_any_other_use_of_the_path_has_to_be_observed_first(code, tmp_path):
         ("tool -o @ 2>&1 | tee logs/tool.txt", "does not declare"),
     ],
 )
-def test_a_sign_outweighs_evidence(code, reason, tmp_path):
+def test_a_sign_outweighs_the_evidence_of_an_unobserved_job(code, reason, tmp_path):
     decision = shell(code, tmp_path, is_indifferent=True)
     assert decision.placement == "in_place"
     assert reason in decision.reason

@@ -10,7 +10,9 @@ import pytest
 import snakemake_filecontract as fc
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.discovery.bindings import Bindings
-from snakemake_filecontract.promotion import ledger, liveness, recovery
+from snakemake_filecontract.lineage.job import Code, Job
+from snakemake_filecontract.lineage.store import Store
+from snakemake_filecontract.promotion import liveness, recovery
 from snakemake_filecontract.promotion.evidence import Evidence
 from snakemake_filecontract.release import steps
 
@@ -21,7 +23,7 @@ NEWER = {
         Path("artifacts/discovery/bindings.json")
     ),
     "publish/r1/snapshot.json": lambda: fc.open_snapshot("publish", "r1"),
-    ".snakemake/filecontract/jobs/*": lambda: ledger.records(Path.cwd()),
+    ".snakemake/filecontract/jobs/*": lambda: list(recovery.listed_by_version_2(Path.cwd())),
 }
 
 
@@ -38,12 +40,13 @@ def test_contract_journal_and_evidence(stored):
     assert stored.read("results/kept.txt") == "partial"
     # Its journal had no heartbeat, so the job may have written long after the last line.
     with mock.patch.object(liveness, "LAST_WRITE_NS", -(10**12)):
-        for job in recovery.all_jobs(stored.path):
+        for job in recovery.unfinished_jobs(stored.path):
             recovery.recover(job)
     assert stored.read("results/kept.txt") == "good"
     states = stored.jobs("state")
     assert (states["killed"], states["stamped"]) == ("interrupted", "promoted")
-    assert "scratch path" in Evidence(stored.path).reason_to_care("stamped", "sh stamp {output}")
+    job = Job("stamped", code=Code("shell", "sh stamp {output}"))
+    assert "scratch path" in Evidence(Store(stored.path)).reason_to_care(job)
 
 
 def test_manifest_snapshot_tables_parity_and_report(stored):

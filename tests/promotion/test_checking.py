@@ -1,7 +1,8 @@
 """What is decided about a job's outputs as a whole."""
 
 import pytest
-from snakemake_filecontract.promotion.job import Output
+
+from snakemake_filecontract.lineage.job import Output
 
 BOTH = ("o/a.txt", "o/b.fastq.gz")
 
