@@ -12,8 +12,9 @@ OWNERS = {
     "dag": "dag:DAG",
     "job": "jobs:Job",
     "unit": "jobs:GroupJob",
+    "reason": "jobs:Reason",
     "rule": "rules:Rule",
-    "output": "io:_IOFile io:OutputFiles iocontainers:OutputFiles",
+    "output": "io:_IOFile io:OutputFiles io.container:OutputFiles iocontainers:OutputFiles",
     "persistence": "persistence.file:FilePersistence persistence:Persistence",
     "backend": "persistence.db:DbPersistence",
     "persistence_module": "persistence:",
@@ -84,8 +85,6 @@ WRAPS = (
     Wrap("factory", "get_storage_provider_args", "self", "plugin"),
     Wrap("factory", "precommand", "self", "plugin"),
     Wrap("persistence", "lock", "self", "lock"),
-    Wrap("persistence", "_write_locks?", "self lock_type keys", "lock"),
-    Wrap("scheduler", "_schedule_reevalutation?", "self delay", "wake"),
     Wrap("io", "glob_wildcards", "pattern", "glob"),
     Wrap("shell_module", "sp", "", "observe"),
     Wrap("runner", "evaluate", "self", "observe"),
@@ -103,20 +102,23 @@ READS = {
         sourcecache spawned_job_args_factory storage_provider_settings touch workflow_settings""",
     "dag": """_group _ready_jobs _running bfs checkpoint_jobs dependencies depending finish finished
         forcefiles forcerules get_job_group group_job_factory is_draft_notebook_job
-        is_edit_notebook_job jobs needrun needrun_jobs queue_input_jobs targetjobs toposorted
-        unshadow_output update_ready workflow""",
-    "job": """_params _resources benchmark conda_env container_img dag env_modules format_wildcards
+        is_edit_notebook_job jobs needrun needrun_jobs queue_input_jobs reason targetjobs
+        toposorted unshadow_output update_ready workflow""",
+    "job": """benchmark conda_env container_img dag env_modules format_wildcards
         input is_checkpoint is_cwl is_group is_norun is_notebook is_run is_script is_service
         is_shadow is_shell is_template_engine is_wrapper log output params products resources rule
-        shadow_dir shadowed_path shellcmd temp_output threads wildcards wildcards_dict""",
+        group reset_params_and_resources shadow_dir shadowed_path shellcmd temp_output threads
+        wildcards wildcards_dict""",
+    "reason": "cleanup_metadata_instructions get_names",
     "unit": "finalize groupid is_group is_local jobs",
-    "rule": """_is_deriving_function basedir cache? cwl input is_run lineno name notebook output
-        params products run_func run_func_src? script shellcmd snakefile template_engine
+    "rule": """basedir cache? cwl input is_run lineno name notebook output
+        params products resources run_func run_func_src? script shellcmd snakefile template_engine
         workflow wrapper""",
     "output": """_get_names _names exists flags is_ancient is_directory is_storage is_temp remove
         storage_object""",
-    "persistence": """_code _incomplete_path? _input _lockfile? _params _software_stack_hash
-        code_changed engine? input_changed locked metadata namespace? params_changed""",
+    "persistence": """_code _incomplete_path? _input _lockfile? _params _read_locks?
+        _software_stack_hash _write_locks? cleanup_locks code_changed engine? input_changed locked
+        metadata namespace? params_changed""",
     "backend": "_read_locks? _read_record? _unmark_incomplete? _write_record?",
     "persistence_module": "MetadataRecord? RECORD_FORMAT_VERSION",
     "common": "async_run?",

@@ -195,10 +195,10 @@ class Versions:
         listing = listing.without(log.gained)
         is_by_hand = previous.is_by_hand or _is_filled_by_hand(path, listing)
         if has_last_size := last is not None and listing.size == last.content.size:
-            # Renaming has changed the rest of its signature.
+            # Renaming a file has changed the rest of its signature.
             times = f"{listing.size}:{listing.status.st_mtime_ns}:"
             signatures = log.signatures(last.content.signature) if listing.size > SMALL else []
-            if any(signature.startswith(times) for signature in signatures):
+            if any(signature.startswith((times, listing.signature)) for signature in signatures):
                 return last
         is_cheap = listing.size <= max(SMALL, 0 if self._defer else self._keeper.budget)
         if (

@@ -228,10 +228,18 @@ class Transaction:
             else:
                 durable.symlink(link_target(self.line, folder, name), path)
             self._links.append((folder, name))
+        for mark in self._marks():
+            durable.write(mark, b"")
+
+    def _marks(self) -> set[Path]:
+        """They tell a scratch folder with links from one that the job has made in its place."""
+        folders = {folder for folder, _ in self._links}
+        return {self.layout.stage(f, self.line.attempt).with_suffix(".links") for f in folders}
 
     def restore_deleted_folders(self) -> list[str] | None:
         """Gives the outputs whose previous version went with them, or None if none is gone."""
-        is_unstaged = self.is_staged and not all(map(Path.is_dir, self.layout.scratches))
+        scratches = self.layout.scratches if self.is_staged else ()
+        is_unstaged = not all(map(Path.exists, (*scratches, *self._marks())))
         if not self.journal.replace_deleted() and not is_unstaged:
             return None
         lost = {
@@ -407,8 +415,11 @@ def _install(move: Move) -> None:
         return
     durable.remove(move.backup)
     is_replaced = not move.entry.is_removed
-    if is_replaced and move.entry.was_folder and durable.exchange(move.staged, move.final):
-        return
+    if is_replaced and move.entry.was_folder:
+        # An exchange leaves the old folder in the stage, so the way there must be on disk.
+        durable.sync_all(f for f in move.staged.parents if f.is_relative_to(move.final.parent))
+        if durable.exchange(move.staged, move.final):
+            return
     durable.move(move.final, move.backup)
     # Or the next rename could reach the disk first, and replace the old one's only name.
     durable.sync_all((move.backup.parent, move.final.parent))

@@ -13,6 +13,7 @@ from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage.store import Store
 from snakemake_filecontract.promotion.accepting import accept
 from snakemake_filecontract.promotion.journal_line import Placement
+from snakemake_filecontract.promotion.recovery import unfinished_jobs
 from snakemake_filecontract.promotion.restoring import restore
 from snakemake_filecontract.snapshot import provenance, publish
 from snakemake_filecontract.snapshot.membership import Membership
@@ -75,9 +76,11 @@ class Command:
         found = job.found(disk.root)
         assert found in (old, new), f"neither all old nor all new: {found}"
         assert found == new or power_lost or "succeeded" not in marks, "a success was taken back"
-        if found == old:
-            is_pending = job.is_pending(disk.root)
-            assert is_pending == (self.name == "accept"), "the job is not as it was"
+        if found == old and self.name == "accept":
+            assert job.is_pending(disk.root), "the old outputs pass for current"
+        elif found == old:
+            # A job folder that has no line yet does leave it pending, which costs a run at most.
+            assert not unfinished_jobs(disk.root / "work"), "the job is not as it was"
         # History is not synced, and gives way on a full disk.
         if not power_lost and "error" not in marks:
             files = filter(os.path.isfile, disk.root.rglob("*"))

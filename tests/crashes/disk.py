@@ -100,7 +100,7 @@ class Disk:
         return self._ids[(os.fstat(place) if isinstance(place, int) else os.lstat(place)).st_ino]
 
     def _entry(self, path):
-        return self._id(path.parent.resolve()), path.name
+        return self._ids[os.stat(os.path.dirname(path)).st_ino], path.name
 
     def _name(self, *changes):
         """One atomic change of names: each a path, and the node that it had or gets."""
@@ -108,10 +108,10 @@ class Disk:
         self.log.append(Operation("names", tuple(e[0] for e in entries), tuple(entries)))
 
     def _mount_of(self, path):
-        return 0, Path(path).parts[: len(self.root.parts) + 1]
+        return 0, path.split(os.sep)[: len(self.root.parts) + 1][-1]
 
     def _require_one_filesystem(self, *paths):
-        if len({path.parent.resolve().relative_to(self.root).parts[0] for path in paths}) > 1:
+        if len({self._mount_of(os.path.realpath(path.parent)) for path in paths}) > 1:
             raise OSError(errno.EXDEV, os.strerror(errno.EXDEV))
 
     def _mkdir(self, path):

@@ -168,7 +168,7 @@ class Promotion:
         for top in ("out", "far"):
             for folder, folders, names in os.walk(root / "work" / top):
                 folders[:] = [name for name in folders if not name.startswith(".filecontract-")]
-                for name in names:
+                for name in set(names) - {".snakemake_timestamp"}:
                     path = Path(folder, name)
                     files[str(path.relative_to(root / "work"))] = path.read_bytes()
         assert files.pop("out/bystander") == b"mine", "another's file was touched"

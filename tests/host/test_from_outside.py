@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from snakemake_filecontract.promotion.layout import scratch_name
+from snakemake_filecontract.promotion.layout import job_key
 
 OUTPUTS = ("out/a.txt", "out/folder/x", "more/b.txt")
 
@@ -40,7 +40,7 @@ def assert_settles(project):
     assert not project.scratches()
 
 
-JOURNAL = f"more/{scratch_name('more/b.txt')}/journal"
+JOURNAL = f".filecontract-jobs/{job_key('more/b.txt')}/journal"
 FAULTS = {
     "killed as the old file is set aside": ("rename,renameat", "out/a.txt", "signal=KILL"),
     "killed at the exchange of a folder": ("renameat2", "out/folder", "signal=KILL"),

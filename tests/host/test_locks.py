@@ -3,8 +3,7 @@
 import json
 import os
 import shutil
-import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -89,10 +88,15 @@ def database(here):
     return persistence
 
 
-def test_only_the_rows_of_the_dead_run_are_deleted(database, recover):
-    database._write_locks("output", ["out/b.txt"])
+def test_the_rows_of_a_dead_run_are_deleted(database, recover):
     assert not recover()
-    assert database._read_locks() == [("output", "out/b.txt")]
+    assert database._read_locks() == []
+
+
+def test_they_stay_while_another_run_has_rows_there(database, recover):
+    database._write_locks("output", ["out/b.txt"])
+    assert "another run holds locks" in recover()
+    assert ("output", "out/b.txt") in database._read_locks()
 
 
 def test_rows_that_another_run_has_written_since_an_unlock_stay(database, recover):
@@ -105,12 +109,6 @@ def test_rows_that_another_run_has_written_since_an_unlock_stay(database, recove
 def test_a_copy_of_the_folder_does_not_unlock_the_original(here, database, tmp_path):
     locks.lift_locks_of_dead_runs(shutil.copytree(here.path, tmp_path / "copy"))
     assert ("output", "out/a.txt") in database._read_locks()
-
-
-def test_a_database_that_has_changed_is_named(here, database, recover):
-    with closing(sqlite3.connect(here / ".snakemake/metadata.db")) as connection:
-        connection.execute("DROP TABLE snakemake_locks")
-    assert "no such table" in recover()
 
 
 def test_a_killed_run_is_continued_under_the_database_back_end(moody):

@@ -40,7 +40,7 @@ def test_a_record_has_what_the_rule_wrote_and_no_value_that_was_filled_in(projec
     project.run()
     store = Store(project.path)
     written = {
-        name: store.job(store.read(name).latest).method.written
+        name: store.record(store.read(name).latest).job.written
         for name in ("typed", "built", "again", "borrowed", "looped")
     }
     assert "ada" not in str(written).lower()
