@@ -1,5 +1,6 @@
 """What users get from a wheel or a git URL, outside the checkout."""
 
+import json
 import re
 import shutil
 import site
@@ -17,6 +18,11 @@ from snakemake_filecontract import __version__
 def test_the_installed_package_guards_a_workflow(moody, tmp_path, source):
     copy, venv = tmp_path / "copy", tmp_path / "venv"
     shutil.copytree(ROOT, copy, symlinks=True, ignore=shutil.ignore_patterns(".*", "artifacts"))
+    for built in copy.rglob("*.so"):
+        built.unlink()
+    for compiler in ("cc", "gcc", "clang", "as", "ld"):
+        moody.write(f"../broken/{compiler}", "#!/bin/sh\nexit 1").chmod(0o755)
+    moody.env["PATH"] = f"{tmp_path / 'broken'}:{moody.env['PATH']}"
     pip = [sys.executable, "-m", "pip", "--quiet"]
     offline = ["--no-deps", "--no-build-isolation"]
     if source == "wheel":
@@ -39,6 +45,11 @@ def test_the_installed_package_guards_a_workflow(moody, tmp_path, source):
     assert (metadata["Version"], metadata["License-Expression"]) == (__version__, "MIT")
     assert metadata["Author"]
     assert "snakemake-interface-storage-plugins<5,>=3.5" in metadata.get_all("Requires-Dist")
+    machines = {
+        library.name: int.from_bytes(library.read_bytes()[18:20], "little")  # ELF's e_machine
+        for library in packages.rglob("*.so")
+    }
+    assert machines == {"libfilecontract-x86_64.so": 62, "libfilecontract-aarch64.so": 183}
     where = "import snakemake_filecontract as fc; print(fc.__file__)"
     assert subprocess.check_output([python, "-c", where], cwd=venv, text=True).startswith(str(venv))
     if source == "git":  # It is built into a wheel too, so one run of the demo covers both.
@@ -55,6 +66,10 @@ def test_the_installed_package_guards_a_workflow(moody, tmp_path, source):
     assert moody.read("out/a.txt") == "good"
     assert "failed" in moody.call([python, packages / "bin/filecontract", "status"]).stdout
     if source == "wheel":
+        moody.write("then")
+        moody.call([python, "-m", "snakemake", "-c1", "--profile", profile])
+        why = moody.call([python, packages / "bin/filecontract", "why", "--json", "out/a.txt"])
+        assert [read["path"] for read in json.loads(why.stdout)["reads"]] == ["then"]
         moody.call([python, packages / "bin/filecontract", "init"])
         assert (
             "file_contract_audit"

@@ -1,4 +1,4 @@
-"""`filecontract audit`: the experiments on the specimen, or a trace of this folder's workflow."""
+"""`filecontract audit`: this folder's workflow by its records or a trace, or else the specimen."""
 
 import argparse
 from pathlib import Path
@@ -8,14 +8,16 @@ from snakemake_filecontract.cli.command import Command, Outcome, UsageError
 
 def _add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--trace", action="store_true", help="audit this folder's workflow, not the specimen")
+    way = parser.add_mutually_exclusive_group().add_argument
+    way("--records", action="store_true", help="audit this folder's workflow by its real runs")
+    way("--trace", action="store_true", help="audit it by running each job again under strace")
     add("--mutation", metavar="NAME", help="take a cause out of the specimen, to see a FAIL")
     add("--bundle", type=Path, metavar="DIR", help="default: artifacts/audit/file-contracts")
     add("snakemake", nargs="*", metavar="-- SNAKEMAKE_ARGS", help="for the traced run")
 
 
 def _run(arguments: argparse.Namespace) -> Outcome:
-    return _trace(arguments) if arguments.trace else _specimen(arguments)
+    return _workflow(arguments) if arguments.records or arguments.trace else _specimen(arguments)
 
 
 def _specimen(arguments: argparse.Namespace) -> Outcome:
@@ -37,21 +39,32 @@ def _specimen(arguments: argparse.Namespace) -> Outcome:
     return Outcome(data | {"bundle": str(bundle)}, done.lines(bundle), done.failures)
 
 
-def _trace(arguments: argparse.Namespace) -> Outcome:
-    from snakemake_filecontract.audit.trace.discrepancies import condensed
+def _workflow(arguments: argparse.Namespace) -> Outcome:
+    from snakemake_filecontract.audit.discrepancies import condensed
+    from snakemake_filecontract.audit.records import audit_records
     from snakemake_filecontract.audit.trace.report import trace
 
     if arguments.mutation or arguments.bundle:
-        raise UsageError("--mutation and --bundle are for the specimen, not for --trace")
-    done = trace(arguments.snakemake)
-    return Outcome(done.to_json(), list(done.lines()), condensed(done.found))
+        raise UsageError("--mutation and --bundle are for the specimen, not for your workflow")
+    if arguments.records:
+        if arguments.snakemake:
+            raise UsageError(
+                f"--records runs nothing; {' '.join(arguments.snakemake)} needs --trace"
+            )
+        done = audit_records(Path.cwd())
+        lines = list(done.lines("Read the records of"))
+    else:
+        done = trace(arguments.snakemake)
+        lines = [*(line for rule in done.rules for line in rule.lines()), *done.lines("Traced")]
+    return Outcome(done.to_json(), lines, condensed(done.found))
 
 
 COMMAND = Command(
     "audit",
-    "Test your workflow's rules with --trace. Without it, only a built-in specimen is tested.",
+    "Test your workflow's rules with --records or --trace. Otherwise only a specimen is tested.",
     {
-        "--trace": "compare what each job opens with what it declares",
+        "--records": "find what real runs read and wrote without declaring it",
+        "--trace": "the same and more, from a run under strace",
         "--trace -- results/a.txt --cores 4": "with a target and other Snakemake arguments",
         "": "experiments on the specimen; says nothing of your workflow",
         "--mutation undeclare-registry": "see the audit fail",

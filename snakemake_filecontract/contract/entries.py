@@ -60,7 +60,7 @@ class ContractEntry:
 
 @dataclass(frozen=True)
 class Acceptance:
-    """Findings of a trace that the user has weighed."""
+    """Findings of an audit that the user has weighed."""
 
     reason: str
     code: str | None

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,6 +16,9 @@ from snakemake_filecontract.doctor.mount import Mount
 from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.host import seams
 from snakemake_filecontract.host.installed import can_be_guarded
+from snakemake_filecontract.observation import library, reader
+from snakemake_filecontract.observation.log import start_log
+from snakemake_filecontract.observation.seen import Expected
 from snakemake_filecontract.promotion.layout import SCRATCH_PREFIX
 
 # The coarsest file times in use, those of FAT, have steps of two seconds.
@@ -143,6 +147,19 @@ def _snakemake(folder: Path) -> str:
     return f"{version('snakemake')} has the internals that the plugin uses in {seams.SUPPORTED}"
 
 
+def _observation(folder: Path) -> str:
+    if not library.library():
+        raise _Lacking("the observing library is not built for this platform, or does not load")
+    log, file = folder / "log", _file(folder / "file")
+    start_log(log)
+    environment = library.observed_environment(os.environ, log)
+    subprocess.run(["/bin/sh", "-c", ': < "$0"', file], env=environment, capture_output=True)
+    seen = reader.read(log, Expected(str(folder)))
+    if [read.path for read in seen.reads] != [str(file)]:
+        raise _Lacking(" ".join(("a read by /bin/sh was not seen.", *seen.unknown)))
+    return "the preloaded library sees what a shell reads"
+
+
 def _tracing(folder: Path) -> str:
     require_tracing(_folder(folder / "work"), _folder(folder / "changes"))
     return "strace runs, and a disposable view can be mounted"
@@ -158,5 +175,6 @@ _PROBES = {
     "fsync": _fsync,
     "clock": _clock,
     "group": _group,
+    "observation": _observation,
     "tracing": _tracing,
 }

@@ -68,5 +68,11 @@ PROMISES = (
         ("group",),
         "This matters only in a folder that you share.",
     ),
+    Promise(
+        "hidden_inputs",
+        "What a job reads without declaring it is recorded.",
+        ("observation",),
+        "Jobs are guarded, but none is skipped, or run again for an undeclared file.",
+    ),
     Promise("trace", "`filecontract audit --trace` can run.", ("tracing",), "Trace elsewhere."),
 )

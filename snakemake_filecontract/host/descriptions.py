@@ -35,8 +35,11 @@ def describe(
     """Call it while the job has its final paths. Without `guarded`, it is only to be compared."""
     rule, code, workdir = job.rule, job_code.rule_code(job), workdir_of(job.dag.workflow)
     params, unknown = _params(job)
-    own = set(job.output)
-    inputs = tuple(_input(f)._replace(role=Role.OWN) if f in own else _input(f) for f in job.input)
+    roles = dict.fromkeys(_streams_into(job) if is_piped else (), Role.STREAM)
+    roles |= dict.fromkeys(job.output, Role.OWN)
+    inputs = tuple(
+        _input(f)._replace(role=roles[f]) if f in roles else _input(f) for f in job.input
+    )
     words = words_in(code.text) | words_in(job_code.around_commands())
     words |= words_in(ascii(params)) if params else frozenset()
     description = Job(
@@ -60,6 +63,12 @@ def describe(
     has_copies = any(declared.copy for declared in inputs)
     incidental = _incidental_params(rule, has_copies)
     return described(description, workdir, _environment(job), code.secrets, incidental)
+
+
+def _streams_into(job: Any) -> list[Any]:
+    """An input that is spelled out lacks the flags of the output that it names."""
+    outputs = (output for other in job.dag.dependencies[job] for output in other.output)
+    return [f for f in outputs if is_flagged(f, "pipe") or is_flagged(f, "service")]
 
 
 def _names_of_variables() -> frozenset[str]:

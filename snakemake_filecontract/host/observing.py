@@ -105,8 +105,6 @@ def _circumstances(job: Any) -> Iterator[Record]:
         yield logs.SHADOW, "", folder(job.shadow_dir), ""
     if not library.library():
         yield _unknown(_NO_LIBRARY)
-    elif job.is_norun:
-        yield logs.STARTED, "", "", ""
     elif job.is_template_engine:
         yield _unknown("Snakemake rendered its template in its own process.")
     elif _is_in_container(job):
@@ -132,7 +130,7 @@ class _Subprocess:
 
     def Popen(self, *arguments: Any, **options: Any) -> Any:
         observed = _thread.observed
-        if observed and not _is_in_container(observed.job):
+        if observed and library.library() and not _is_in_container(observed.job):
             given = options.get("env") or os.environ
             options["env"] = library.observed_environment(given, observed.log, observed.job.input)
         return subprocess.Popen(*arguments, **options)

@@ -9,7 +9,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,12 @@ from snakemake.workflow import Workflow
 from snakemake_interface_executor_plugins.settings import ExecMode
 
 from snakemake_filecontract import bundled, durable
-from snakemake_filecontract.audit.trace.declaration import Declaration, File
+from snakemake_filecontract.audit.footprint import Declaration, File
 from snakemake_filecontract.audit.trace.processes import BEGIN, END
 from snakemake_filecontract.findings import Finding
 from snakemake_filecontract.host.outputs import guarded_outputs
 from snakemake_filecontract.host.seams import require_seams, workflow_error
+from snakemake_filecontract.host.snakefile_values import workdir_of
 from snakemake_filecontract.promotion.placeholders import strings_in
 
 Original = Callable[..., Any]
@@ -44,8 +45,9 @@ _OVERRIDES = {
     "cache": None,
     "logger": [],
 }
-# The shadow folder's process changes its own working folder, so this is kept beforehand.
-_prepared: dict[tuple[str, tuple[str, ...]], tuple[Any, str]] = {}
+# Made beforehand: a job in a shadow folder changes its working folder, and the plugin would take
+# our look at a staged job's final paths for the job's.
+_prepared: dict[tuple[str, tuple[str, ...]], tuple[Any, Declaration]] = {}
 
 
 def main() -> bool:
@@ -81,8 +83,9 @@ def _patch(owner: Any, name: str, wrapper: Original) -> None:
 
 
 def _remember(prepare: Original, executor: Any, job: Any) -> Any:
-    _prepared[job.rule.name, tuple(job.wildcards)] = job, os.getcwd()
-    return prepare(executor, job)
+    arguments = prepare(executor, job)
+    _prepared[job.rule.name, tuple(job.wildcards)] = job, _declaration(job)
+    return arguments
 
 
 def _spawn_this_module(format_job_exec: Original, executor: Any, job: Any) -> Any:
@@ -108,10 +111,11 @@ def _make_way(register_running: Original, dag: Any, scheduled: Any) -> None:
 
 def _run_between_signals(run_wrapper: Original, rule: Any, *arguments: Any) -> None:
     _, shown_outputs, _, wildcards, *_ = arguments
-    job, workdir = _prepared[rule.name, tuple(wildcards)]
-    stem = Path(workdir, ".snakemake", os.urandom(8).hex())
-    declaration = json.dumps(asdict(_declaration(job, workdir, list(shown_outputs))))
-    stem.with_suffix(BEGIN).write_text(declaration)
+    job, declared = _prepared[rule.name, tuple(wildcards)]
+    if list(shown_outputs) != list(map(str, job.output)):
+        declared = replace(declared, placement=declared.placement and "staged")
+    stem = Path(declared.workdir, ".snakemake", os.urandom(8).hex())
+    stem.with_suffix(BEGIN).write_text(json.dumps(asdict(declared)))
     outcome = "failed"
     try:
         run_wrapper(rule, *arguments)
@@ -120,9 +124,9 @@ def _run_between_signals(run_wrapper: Original, rule: Any, *arguments: Any) -> N
         stem.with_suffix(END).write_text("finished" if job.is_service else outcome)
 
 
-def _declaration(job: Any, workdir: str, shown_outputs: list[str]) -> Declaration:
+def _declaration(job: Any) -> Declaration:
     rule, workflow = job.rule, job.dag.workflow
-
+    workdir = workdir_of(workflow)
     cache, params = workflow.sourcecache, list(strings_in(list(job.params)))
     copies = os.path.join(cache.runtime_cache_path, "file")
     cached = {
@@ -131,18 +135,17 @@ def _declaration(job: Any, workdir: str, shown_outputs: list[str]) -> Declaratio
         if name.startswith(f"{copies}/")
     }
 
-    def file(name: Any, blind_spot: str = "") -> File:
+    def file(name: Any, blind_spot: str = "", follows_link: bool = True) -> File:
         if original := cached.get(os.path.realpath(name)):
             return File(original.removeprefix(f"{workdir}/"), [original], blind_spot)
         path = os.path.normpath(os.path.join(workdir, name))
         in_real_folder = os.path.join(os.path.realpath(os.path.dirname(path)), Path(path).name)
-        paths = list(dict.fromkeys((path, in_real_folder, os.path.realpath(path))))
+        target = os.path.realpath(path) if follows_link else path
+        paths = list(dict.fromkeys((path, in_real_folder, target)))
         return File(str(name), paths, blind_spot, is_flagged(name, "ensure"))
 
     guard = getattr(workflow, "filecontract_guard", None)
-    placement = None
-    if guard and guarded_outputs(job, guard.every_rule):
-        placement = "in_place" if shown_outputs == list(map(str, job.output)) else "staged"
+    is_guarded = guard and guarded_outputs(job, guard.every_rule)
     ours = str(Path(bundled.snakefile()).with_name("rules")), f"file:{bundled.bundled('wrappers')}"
     code = [cache.cache_path, cache.runtime_cache_path, rule.snakefile, workflow.main_snakefile]
     if source := rule.script or rule.notebook:
@@ -158,7 +161,7 @@ def _declaration(job: Any, workdir: str, shown_outputs: list[str]) -> Declaratio
         wildcards=dict(job.wildcards_dict),
         params=[*params, *cached.values()],
         inputs=[file(name, _blind_spot(job, name, workdir)) for name in job.input],
-        outputs=[file(name) for name in job.output],
+        outputs=[file(name, follows_link=is_flagged(name, "update")) for name in job.output],
         logs=[file(name) for name in (*job.log, *([job.benchmark] if job.benchmark else ()))],
         code=[os.path.realpath(os.path.join(workdir, str(path))) for path in code],
         import_path=list(map(os.path.realpath, sys.path)),
@@ -166,7 +169,7 @@ def _declaration(job: Any, workdir: str, shown_outputs: list[str]) -> Declaratio
         tmp=[
             os.path.realpath(p) for p in (tempfile.gettempdir(), job.resources.get("tmpdir")) if p
         ],
-        placement=placement,
+        placement="in_place" if is_guarded else None,
         is_audited=not job.is_norun and not str(rule.wrapper or rule.snakefile).startswith(ours),
     )
 

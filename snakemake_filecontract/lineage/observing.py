@@ -44,6 +44,7 @@ class Observer:
             settings=seen.settings,
             possible_settings=seen.possible_settings,
             unknown=seen.unknown,
+            appended=list(map(name_of, seen.appended)),
         )
 
     def _reads(self, files: Collection[Opened], defer: bool) -> Iterator[Read]:

@@ -80,6 +80,8 @@ class Observed(NamedTuple):
     """Of an adopted job: all files that the project had, in the store."""
     unknown: Sequence[str] = ()
     """Why this may not be all."""
+    appended: Sequence[str] = ()
+    """Undeclared files that it only added to, as to a shared log."""
 
 
 class Record(NamedTuple):

@@ -19,10 +19,6 @@ _HOUSEKEEPING = re.compile(
     r"|\.snakemake_timestamp|pyvenv\.cfg"
 )
 _INSTALLED = re.compile(r"(site|dist)-packages|node_modules|renv|\.pixi|.*\.(egg|dist)-info")
-_CODE = re.compile(
-    r"\.(so(\.\d+)*|py|pyc|jar|java|class|pm|pl|rb|jl|[Rr]|[cm]?js|smk|sif|simg"
-    r"|Rprofile|Renviron)$"
-)
 _FILES_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta", "Meta/package.rds")
 _PARTS_OF_AN_INSTALLATION = ("bin", "lib", "lib64", "libexec", "share", "etc", "conf", "include")
 _PLUGIN = os.path.dirname(os.path.dirname(__file__))
@@ -46,8 +42,9 @@ def with_parents(path: str) -> Iterator[str]:
         path = path.rpartition("/")[0]
 
 
-def has_name_of_code(path: str) -> bool:
-    return bool(_CODE.search(path))
+def paths_named(params: Iterable[str], workdir: str) -> set[str]:
+    """Those that the strings in a job's `params` may stand for."""
+    return {os.path.normpath(os.path.join(workdir, os.path.expanduser(text))) for text in params}
 
 
 def installations(programs: Iterable[str]) -> Iterator[str]:

@@ -18,6 +18,7 @@ from snakemake_filecontract.observation.places import (
     Places,
     Realm,
     installations,
+    paths_named,
     with_parents,
 )
 from snakemake_filecontract.observation.replay import Replay, Use
@@ -60,7 +61,8 @@ class _Reading:
         self._final = spelling.final
         self._script = spelling.all_of(filter(None, [declared.script]))
         self._inputs = spelling.all_of(declared.inputs)
-        self._outputs = spelling.all_of(declared.outputs)
+        # An output may be a link to any file, which that does not declare.
+        self._outputs = spelling.names_of(declared.outputs)
         self._products = Paths(own := self._outputs | spelling.all_of(declared.logs))
         self._declared = Paths(own | self._inputs | self._script)
         self._on_the_way = own | self._inputs | self._script | {declared.workdir}
@@ -70,7 +72,7 @@ class _Reading:
             for spell in (spelling.absolute, spelling.in_real_folder)
             if final != shown
         }
-        self._named = {spelling.absolute(os.path.expanduser(p)) for p in declared.params}
+        self._named = paths_named(declared.params, declared.workdir)
         self._run = did.by_kind[log.EXECUTED] | did.by_kind[log.STARTED]
         self._on_path = {f for path in did.by_kind[log.SEARCH_PATH] for f in _folders_in(path)}
         # A script in some `bin` that is called by its path is the user's own.
@@ -126,7 +128,8 @@ class _Reading:
                 path, use = source, Use(looked_at.get(source) or _signature_now(source), "")
             if path.startswith(copies):
                 path = next(path[len(c) - 1 :] for c in copies if path.startswith(c))
-                use = Use(_signature_now(path), "")
+                readers, use = self._did.readers[use.signature], Use(_signature_now(path), "")
+                self._did.readers[use.signature] |= readers
             if use.signature:
                 yield path, use
 
@@ -146,7 +149,7 @@ class _Reading:
             self._add_program(path, used, use.signature)
         elif place.matters or (path in self._named and self._places.may_be_data(path)):
             is_code = is_run or sources.is_code(path)
-            is_code &= not sources.is_read_as_data(path, self._did.readers.get(used, ()))
+            is_code &= not sources.is_read_as_data(path, self._did.readers.get(use.signature, ()))
             opened = Opened(path, use.signature, target if target != path else None, is_code)
             self._reads.setdefault(path, opened)
         elif place is Realm.SOFTWARE or used in self._did.by_kind[log.LOADED]:

@@ -38,7 +38,7 @@ class Replay:
         self.called: dict[str, tuple[str, str]] = {}
         """For a program, the bare name and the PATH with which it was called."""
         self.readers: dict[str, set[str]] = defaultdict(set)
-        """For a script, the programs that have read it."""
+        """By a script's signature, which all its names share: the programs that read it."""
         self.own = Paths()
         self.is_torn = False
         self.has_started = False
@@ -59,6 +59,8 @@ class Replay:
             self.is_torn = True
         elif kind == log.STARTED and not subject:
             self.has_started = True
+        elif kind == log.READ_BY:
+            self.readers[signature].add(detail)
         elif kind in _NO_PATHS:
             self.by_kind[kind][subject or detail] = detail
             self._search_path = subject if kind == log.SEARCH_PATH else self._search_path
@@ -82,8 +84,6 @@ class Replay:
             self.deleted.add(path)
         elif kind == log.MOVED:
             self._move(path, normalised(detail), signature)
-        elif kind == log.READ_BY:
-            self.readers[path].add(detail)
         elif kind == log.WALKED:
             self.by_kind[log.LISTED].update((folder, "") for folder, _, _ in os.walk(path))
         elif kind == log.GLOBBED:

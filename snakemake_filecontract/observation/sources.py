@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from snakemake_filecontract.observation.places import has_name_of_code
-
-_SCRIPTS = (".sh", ".bash", ".zsh", ".awk", ".sed", ".jq", ".lua", ".Rmd", ".qmd", ".ipynb")
+_CODE = re.compile(
+    r"\.(so(\.\d+)*|py|pyc|jar|java|class|pm|pl|rb|jl|[Rr]|[cm]?js|smk|sif|simg|Rprofile|Renviron"
+    r"|(ba|z)?sh|awk|sed|jq|lua|Rmd|qmd|ipynb)$"
+)
 _PYTHON, _SHELL, _R = (
     r"python|pypy|ipython|jupyter|papermill|snakemake",
     r"(ba|da)?sh$",
@@ -22,7 +23,7 @@ _IMPORT = re.compile(rb"(?:^|[:;])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t
 def is_code(path: str) -> bool:
     """By its name, or if that has no ending, by a first line that names an interpreter."""
     if "." in path.rpartition("/")[2]:
-        return path.endswith(_SCRIPTS) or has_name_of_code(path)
+        return bool(_CODE.search(path))
     with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as stream:
         return stream.read(2) == b"#!"
     return False

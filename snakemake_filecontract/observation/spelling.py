@@ -36,9 +36,13 @@ class Spelling:
         folder, name = os.path.split(self.absolute(path))
         return os.path.join(self._real_folder(folder), name)
 
-    def all_of(self, paths: Iterable[str]) -> set[str]:
+    def names_of(self, paths: Iterable[str]) -> set[str]:
         """As declared, and as the kernel names them."""
-        names = {spell(path) for path in paths for spell in (self.absolute, self.in_real_folder)}
+        return {spell(path) for path in paths for spell in (self.absolute, self.in_real_folder)}
+
+    def all_of(self, paths: Iterable[str]) -> set[str]:
+        """With where they lead."""
+        names = self.names_of(paths)
         return names | {os.path.realpath(name) for name in names if os.path.islink(name)}
 
     def outside_shadow(self, path: str) -> str:

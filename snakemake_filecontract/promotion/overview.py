@@ -84,7 +84,7 @@ def overview(workdir: Path, paths: Sequence[Path], rules: Collection[str] | None
     ids: dict[str, str] = {}
     found = [origins.origin(name) for name in names]
     is_direct = bool(names) and all(found)
-    for record in [o.record for o in found if o] if is_direct else _latest_records(origins):
+    for record in [o.record for o in found if o] if is_direct else latest_records(origins):
         outputs = tuple([output.path for output in record.job.outputs])
         if is_chosen(record.job.rule, [made.path for made in record.outputs] if starts else ()):
             verdicts.add(record, None if is_direct else record.outputs[0].path)
@@ -101,7 +101,7 @@ def overview(workdir: Path, paths: Sequence[Path], rules: Collection[str] | None
     return sorted(rows.values(), key=lambda row: (row.rule, row.outputs))
 
 
-def _latest_records(origins: Origins) -> Iterator[Record]:
+def latest_records(origins: Origins) -> Iterator[Record]:
     """Each job whose first output no other job has made since."""
     for log in origins.store.logs():
         if (latest := log.latest) and log.jobs:
@@ -179,6 +179,6 @@ def rules_of_outputs(workdir: Path) -> dict[str, str]:
     """The rule that last made, or tried to make, each output."""
     lines = [*recovery.listed_by_version_2(workdir)]
     lines += (job.line for job in recovery.unfinished_jobs(workdir))
-    records = _latest_records(Origins.at(workdir))
+    records = latest_records(Origins.at(workdir))
     rules = {name: line.rule for line in lines for name in line.outputs}
     return rules | {output.path: r.job.rule for r in records for output in r.job.outputs}

@@ -8,6 +8,7 @@ import pytest
 
 from snakemake_filecontract.cli.main import main
 from snakemake_filecontract.doctor.mount import Mount
+from snakemake_filecontract.observation import library
 
 
 @pytest.fixture
@@ -49,8 +50,20 @@ def test_every_promise_holds_on_an_ordinary_disk(doctor):
         (fcntl, "flock", lambda *_: None, {"one_attempt_at_a_time": ["locks"]}),
         (time, "time", lambda now=time.time: now() - 90, {"order_in_time": ["clock"]}),
         (time, "time", lambda now=time.time: now() + 90, {"order_in_time": ["clock"]}),
+        (library, "library", lambda: None, {"hidden_inputs": ["observation"]}),
+        (library, "preloading", lambda _: {}, {"hidden_inputs": ["observation"]}),
     ],
-    ids=["link", "symlink", "fsync", "no locks", "void locks", "slow clock", "fast clock"],
+    ids=[
+        "link",
+        "symlink",
+        "fsync",
+        "no locks",
+        "void locks",
+        "slow clock",
+        "fast clock",
+        "no library",
+        "not preloaded",
+    ],
 )
 def test_what_is_lacking_breaks_only_its_promise(
     doctor, monkeypatch, module, name, stand_in, broken

@@ -4,17 +4,19 @@ import subprocess
 import pytest
 from harness import Project
 
-from snakemake_filecontract.observation import library, reader
+from snakemake_filecontract.observation import library, log, reader
 from snakemake_filecontract.observation.seen import Expected
 
 
 class Bench(Project):
     """Runs commands under the library, without Snakemake."""
 
-    def observe(self, command, code=0, **declared):
+    def observe(self, command, code=0, told=(), **declared):
+        """`told` are records that the host would add."""
         assert library.library(), "build the library with `python hatch_build.py`"
         self.log = self.path.with_name("log")
         reader.start_log(self.log)
+        log.append(self.log, told)
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
         inputs = [str(self.path / name) for name in declared.get("inputs", ())]
         environment = library.observed_environment(self.env, self.log, inputs)

@@ -15,7 +15,7 @@ DATA = {f"data/{name}" for name in (*range(200), "signal", "fork", "closed")}
 @pytest.mark.parametrize("sanitizers", [None, "address,undefined", "thread"])
 def test_under_threads_forks_signals_and_closed_descriptors(bench, sanitizers):
     for name in DATA:
-        bench.write(name)
+        bench.write(name, "#!/bin/sh")  # So that its reader is logged too.
     flags, start = ["-pthread"], "./strain"
     if sanitizers:
         flags += [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all", "-g"]
@@ -31,6 +31,7 @@ def test_under_threads_forks_signals_and_closed_descriptors(bench, sanitizers):
     bench.compile("strain", STRAIN, *flags)
     seen = bench.observe(start)
     assert {name for name in bench.names(seen.reads) if name.startswith("data")} == DATA
+    assert not any(read.is_code for read in seen.reads if "/data/" in read.path)
     assert len(seen.unknown) == bool(sanitizers)
     assert any("very long" in reason for reason in bench.observe(f"LONG=1 {start}").unknown)
 

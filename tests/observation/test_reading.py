@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 import pytest
 
-from snakemake_filecontract.observation import reader
+from snakemake_filecontract.observation import log, reader
 from snakemake_filecontract.observation.seen import Expected, signature_of
 from snakemake_filecontract.observation.software import version_now
 
@@ -149,6 +149,44 @@ def test_scripts_beside_the_project_are_code_and_dot_files_are_nothing(bench):
     bench.write("../source/lib/tools.sh", "cat ~/.profile ~/.bashrc 2> /dev/null || true")
     reads = bench.observe("../source/bin/clean").reads
     assert bench.names(reads) == {"../source/bin/clean", "../source/lib/tools.sh"}
+
+
+@pytest.mark.parametrize(
+    ("command", "is_code"),
+    [
+        ("bash run.sh", True),
+        (". ./run.sh", True),
+        ("bash < run.sh", True),
+        ("bash plain", True),
+        ("python tool.py", True),
+        ("cp run.sh copy", False),
+        ("bash run.sh; cp run.sh copy", False),
+        ("cp plain copy", False),
+        ("sed s/a/b/ < run.sh", False),
+        ("ln run.sh copy", False),
+        ("ln -s . here; cp here/run.sh copy", False),
+        ("python -c 'import tool'; python -c 'import tool'; grep -c . tool.py", False),
+    ],
+)
+def test_a_script_is_data_to_any_program_but_its_interpreter(bench, command, is_code):
+    for name in ("run.sh", "plain", "tool.py"):
+        bench.write(name, "#!/bin/sh\n# a comment")
+    assert [read.is_code for read in bench.observe(command).reads] == [is_code]
+
+
+@pytest.mark.parametrize(("program", "is_code"), [("bash", True), ("cat", False)])
+def test_a_copy_in_snakemakes_cache_stands_for_its_source(bench, program, is_code):
+    source, cache = bench.write("run.sh", "# a comment"), bench.path.with_name("cache")
+    copy = bench.write(f"{cache}{source}", "# a comment")
+    (read,) = bench.observe(f"{program} {copy}", told=[(log.COPIES, "", str(cache), "")]).reads
+    assert (read.path, read.is_code) == (str(source), is_code)
+
+
+def test_an_output_that_is_a_link_does_not_declare_where_it_leads(bench):
+    bench.write("old")
+    command = "cat old; echo > new; ln -s old a; ln -s new b"
+    seen = bench.observe(command, outputs={"a": "a", "b": "b"})
+    assert (bench.names(seen.reads), bench.names(seen.written)) == ({"old"}, {"new"})
 
 
 def test_variables_that_a_program_asks_for_are_named(bench):

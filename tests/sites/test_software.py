@@ -63,6 +63,12 @@ def test_success_refusal_failure_and_a_kill(project, mode, method, request):
     project.run(*flags)
     assert results() == ["old", "old"]
     assert project.jobs("placement") == {"shell": mode, "script": mode}
+    for output, reads in ("shell.gz", {"where", "length", "then"}), ("script.txt", {"then"}):
+        why = project.json("why", f"out/{output}")
+        if method == "conda":
+            assert why["observed"] and {read["path"] for read in why["reads"]} == reads
+        else:
+            assert not why["observed"] and "It ran in a container." in why["unknown"]
 
     project.write("value", "new\n")
     project.write("length", "20")

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from snakemake_filecontract import durable
+from snakemake_filecontract.audit.footprint import Declaration
 from snakemake_filecontract.audit.trace import syscalls, view
 from snakemake_filecontract.audit.trace.activity import Activity
-from snakemake_filecontract.audit.trace.declaration import Declaration
 from snakemake_filecontract.audit.trace.processes import BEGIN, END, Processes
 from snakemake_filecontract.findings import Finding, Refusal
 

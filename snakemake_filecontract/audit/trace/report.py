@@ -1,78 +1,29 @@
-"""A trace as a whole: record, compare, and set aside what the contract accepts."""
+"""The audit of a workflow by a traced run."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from snakemake_filecontract.audit.trace.answers import Answers
-from snakemake_filecontract.audit.trace.discrepancies import Discrepancy, condensed, discrepancies
-from snakemake_filecontract.audit.trace.footprint import Footprint, Measurement
+from snakemake_filecontract.audit.answers import Answers
+from snakemake_filecontract.audit.footprint import Footprint
+from snakemake_filecontract.audit.report import WorkflowAudit
+from snakemake_filecontract.audit.trace.measurement import Measurement
 from snakemake_filecontract.audit.trace.recording import Recording, record
 from snakemake_filecontract.contract.entries import Contract
-from snakemake_filecontract.findings import Finding, counted, listed, quote
+from snakemake_filecontract.findings import Finding, listed, quote
 
 
-@dataclass(frozen=True)
-class Trace:
-    jobs: int
-    skipped: int
-    """Jobs that run nothing, and the module's own."""
-    rules: list[Answers]
-    found: list[Discrepancy]
-    accepted: list[tuple[Discrepancy, str]]
-    """Each with the contract's reason."""
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "tested": "workflow",
-            "findings": [discrepancy.to_json() for discrepancy in self.found],
-            "accepted": [d.to_json() | {"reason": reason} for d, reason in self.accepted],
-            "jobs": self.jobs,
-            "rules": list(map(asdict, self.rules)),
-        }
-
-    def lines(self) -> Iterator[str]:
-        for answers in self.rules:
-            yield from answers.lines()
-        yield from dict.fromkeys(
-            f"Accepted: {d.finding.code} {d.pattern or d.finding.path} "
-            f"(rule {d.finding.rule}): {reason}"
-            for d, reason in self.accepted
-        )
-        yield from (f"{f.code} {f.place}" for f in condensed(self.found) if f.refuses)
-        if self.skipped:
-            yield f"Not audited: {counted(self.skipped, 'job')} of the module, or with no code."
-        errors = sum(discrepancy.finding.refuses for discrepancy in self.found)
-        yield (
-            f"Traced {counted(self.jobs, 'job')} of {counted(len(self.rules), 'rule')}: "
-            f"{counted(errors, 'finding')}, {counted(len(self.found) - errors, 'note')}, "
-            f"{len(self.accepted):,} accepted."
-        )
-
-
-def trace(arguments: Sequence[str]) -> Trace:
+def trace(arguments: Sequence[str]) -> WorkflowAudit:
     contract = Contract.find(Path.cwd())
     with record(arguments) as recording:
         footprints = [Measurement(job, recording.root).footprint for job in recording.jobs]
-    by_rule: dict[str, list[Footprint]] = defaultdict(list)
-    for footprint in footprints:
-        if footprint.declared.is_audited:
-            by_rule[footprint.declared.rule].append(footprint)
     if footprints:
         contract = Contract.find(Path(footprints[0].declared.workdir))
-    reasons = [(d, contract.reason_to_accept(d.finding)) for d in discrepancies(footprints)]
-    found = [discrepancy for discrepancy, reason in reasons if reason is None]
+    incomplete = None
     if recording.exit_code or recording.not_understood or recording.unattributed or not footprints:
-        found.append(Discrepancy(_incomplete(footprints, recording), "."))
-    return Trace(
-        sum(map(len, by_rule.values())),
-        sum(not footprint.declared.is_audited for footprint in footprints),
-        [Answers.of(by_rule[rule], contract) for rule in sorted(by_rule)],
-        found,
-        [(discrepancy, reason) for discrepancy, reason in reasons if reason is not None],
-    )
+        incomplete = _incomplete(footprints, recording)
+    answer = partial(Answers.of_trace, contract=contract)
+    return WorkflowAudit.of(footprints, contract, answer, incomplete)
 
 
 def _incomplete(footprints: Sequence[Footprint], recording: Recording) -> Finding:

@@ -66,6 +66,25 @@ static bool note_as_python(char *path) {
     return true;
 }
 
+/* A script's comments count unless only its interpreter reads it, so its readers are logged.
+ * Without an ending, its first line tells. If that cannot be read here, it may be one. */
+static void note_reader(const char *path, int descriptor, const struct stat *status) {
+    static const char *const ENDINGS[] = {".py", ".sh", ".bash", ".R", ".r", ".ipynb"};
+    const char *name = strrchr(path, '/'), *ending = name ? strrchr(name, '.') : NULL;
+    char start[3] = "";
+    bool may_be_script = !ending && (CALL(pread64, descriptor, start, 2, 0) < 0 || *start == '#');
+    for (size_t index = 0; ending && index < COUNT(ENDINGS); index++)
+        may_be_script |= strcmp(ending, ENDINGS[index]) == 0;
+    if (may_be_script) record(READ_BY, "", status, program_invocation_short_name);
+}
+
+/* After `<`, the shell opens a file and another program reads it. */
+void note_standard_input(void) {
+    struct stat status = {0};
+    if (CALL(fstat, STDIN_FILENO, &status, 0, 0) == 0 && S_ISREG(status.st_mode))
+        record(READ_BY, "", &status, program_invocation_short_name);
+}
+
 void note_path(enum kind kind, int folder, const char *path) {
     char absolute[LONGEST_PATH];
     struct stat status = {0};
@@ -75,6 +94,7 @@ void note_path(enum kind kind, int folder, const char *path) {
     bool exists = kind != REMOVED && CALL(newfstatat, AT_FDCWD, absolute, &status, flags) == 0;
     if (kind == READ && !S_ISREG(status.st_mode)) kind = exists ? FOUND : MISSING;
     record(kind, absolute, exists ? &status : NULL, "");
+    if (kind == READ) note_reader(absolute, -1, &status);
 }
 
 /* Python asks for the status of a folder three times in a row before it first lists it for
@@ -132,16 +152,6 @@ bool will_create(int folder, const char *path, int flags) {
     return flags & (O_EXCL | O_TRUNC) || CALL(faccessat, folder, path, F_OK, 0) < 0;
 }
 
-/* Whether its comments count depends on who reads it: an interpreter, or `cp`. */
-static bool may_be_script(const char *path, const struct stat *status) {
-    static const char *const ENDINGS[] = {".py", ".sh", ".bash", ".R", ".r", ".ipynb"};
-    const char *ending = strrchr(strrchr(path, '/'), '.');
-    if (!ending) return status->st_mode & S_IXUSR;
-    for (size_t index = 0; index < COUNT(ENDINGS); index++)
-        if (strcmp(ending, ENDINGS[index]) == 0) return true;
-    return false;
-}
-
 void note_open(int folder, const char *path, int flags, bool is_created, int descriptor) {
     char absolute[LONGEST_PATH], target[LONGEST_PATH];
     struct stat status = {0};
@@ -172,8 +182,7 @@ void note_open(int folder, const char *path, int flags, bool is_created, int des
         record(is_made ? MADE_TO_APPEND : APPENDED, absolute, &status, target);
     else if (is_made || access != O_RDONLY)
         record(is_made ? MADE : UPDATED, absolute, &status, target);
-    if (!is_made && access != O_WRONLY && may_be_script(absolute, &status))
-        record(READ_BY, absolute, &status, program_invocation_short_name);
+    if (!is_made && access != O_WRONLY) note_reader(absolute, descriptor, &status);
 }
 
 void note_rename(int from_folder, const char *from, int to_folder, const char *to) {

@@ -110,6 +110,7 @@ void note_error(int error);
 /* paths.c */
 bool path_of_descriptor(int descriptor, char path[LONGEST_PATH]);
 bool make_absolute(int folder, const char *path, char absolute[LONGEST_PATH]);
+void note_standard_input(void);
 void note_path(enum kind kind, int folder, const char *path);
 void note_look(int folder, const char *path, bool is_found);
 bool will_create(int folder, const char *path, int flags);

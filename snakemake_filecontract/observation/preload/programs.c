@@ -42,6 +42,7 @@ void note_start(void) {
     CALL(readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1);
     CALL(newfstatat, AT_FDCWD, "/proc/self/exe", &status, 0);
     record(STARTED, path, &status, "");
+    note_standard_input();
     dl_iterate_phdr(note_library, NULL);
 }
 

@@ -1,11 +1,9 @@
-"""The data that one job really touched, set against what it declared."""
+"""From the calls that strace showed of a job to its footprint."""
 
 import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
 
-from snakemake_filecontract.audit.trace.declaration import Declaration, File
+from snakemake_filecontract.audit.footprint import Files, Footprint
 from snakemake_filecontract.audit.trace.noise import Noise
 from snakemake_filecontract.audit.trace.recording import TracedJob
 from snakemake_filecontract.observation.places import with_parents
@@ -13,53 +11,14 @@ from snakemake_filecontract.observation.places import with_parents
 _STAGE = re.compile(r"/\.filecontract-[0-9a-f]+/new-[^/]+(?=/|$)")
 
 
-@dataclass
-class Footprint:
-    """Paths are absolute, and where the file would lie without staging or a shadow folder."""
-
-    declared: Declaration
-    finished: bool
-    hidden: set[str] = field(default_factory=set)
-    only_linked: set[str] = field(default_factory=set)
-    missing: set[str] = field(default_factory=set)
-    """Undeclared, looked for, and not there."""
-    named: set[str] = field(default_factory=set)
-    undeclared: dict[str, str] = field(default_factory=dict)
-    changed: dict[str, str] = field(default_factory=dict)
-    """Inputs. Here and in `undeclared`, each path has what the job did to it."""
-    unread: list[str] = field(default_factory=list)
-    listed: set[str] = field(default_factory=set)
-    blocked: set[str] = field(default_factory=set)
-    scratch: dict[str, set[str | None]] = field(default_factory=dict)
-    """For each output, what was moved there; None for a write at the path itself."""
-    uses_io_uring: bool = False
-    changes_root: bool = False
-
-    def shown(self, path: str) -> str:
-        return path.removeprefix(f"{self.declared.workdir}/")
-
-
-class _Files:
-    def __init__(self, files: Iterable[File]) -> None:
-        self._names: dict[str, set[str]] = {}
-        for file in files:
-            for path in file.paths:
-                self._names.setdefault(path, set()).add(file.name)
-
-    def holding(self, *paths: str) -> set[str]:
-        """The names of those that are one of these paths, or a folder above one."""
-        places = (place for path in paths for place in with_parents(path))
-        return {name for place in places for name in self._names.get(place, ())}
-
-
 class Measurement:
     def __init__(self, job: TracedJob, view_root: str) -> None:
         self._declared, self._did, self._root = job.declared, job.did, view_root
         self._began = job.began
         self._noise = Noise(job.declared, job.did)
-        self._inputs = _Files(job.declared.inputs)
-        self._outputs = _Files(job.declared.outputs)
-        self._products = _Files((*job.declared.outputs, *job.declared.logs))
+        self._inputs = Files(job.declared.inputs)
+        self._outputs = Files(job.declared.outputs)
+        self._products = Files((*job.declared.outputs, *job.declared.logs))
         self._used: set[str] = set()
         self.footprint = Footprint(
             job.declared,
@@ -143,11 +102,11 @@ class Measurement:
                 self._used |= inputs
                 if self._changes_input(path, deed):
                     footprint.changed[final] = deed
-            elif self._noise.covers(final) or self._noise.is_temporary(final):
+            elif self._noise.is_of_no_account(final) or self._noise.is_temporary(final):
                 continue
             elif deed == "writes" or (path not in did.scratch and os.path.lexists(final)):
                 footprint.undeclared[final] = deed
-        footprint.blocked = {path for path in did.blocked if not self._noise.covers(path)}
+        footprint.blocked = {path for path in did.blocked if not self._noise.is_of_no_account(path)}
 
     def _arrives_whole(self, path: str) -> bool:
         """A folder that is filled file by file is partial meanwhile, however each gets there."""

@@ -1,12 +1,11 @@
 """The questions that the report answers for each rule."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from snakemake_filecontract.audit.trace.declaration import File
-from snakemake_filecontract.audit.trace.footprint import Footprint
+from snakemake_filecontract.audit.footprint import File, Footprint
 from snakemake_filecontract.checks.defaults import FORMATS
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.findings import counted, listed
@@ -21,9 +20,9 @@ class Influence:
 
     path: str
     declared: bool
-    read: bool
-    dry_run_notices: bool
-    blind_spot: str
+    read: bool | None
+    dry_run_notices: bool | None = None
+    blind_spot: str | None = None
 
 
 @dataclass(frozen=True)
@@ -31,15 +30,17 @@ class Exposure:
     """How an output reaches its final path."""
 
     path: str
-    partial_data_possible: bool
-    route: str
-    same_filesystem: bool | None
+    partial_data_possible: bool | None = None
+    route: str | None = None
+    same_filesystem: bool | None = None
     """Of scratch and final. None where there is no scratch."""
-    validated_by: list[str]
+    validated_by: list[str] | None = None
 
 
 @dataclass(frozen=True)
 class Answers:
+    """What records cannot tell is None."""
+
     rule: str
     jobs: int
     inputs: list[Influence]
@@ -47,12 +48,29 @@ class Answers:
     outputs: list[Exposure]
 
     @classmethod
-    def of(cls, jobs: Sequence[Footprint], contract: Contract) -> Self:
-        inputs = {i.path: i for job in jobs for i in _influences(job)}
-        outputs = {f.name: _exposure(j, f, contract) for j in jobs for f in j.declared.outputs}
-        folders = sorted({job.shown(folder) for job in jobs for folder in job.listed})
-        rule = jobs[0].declared.rule
-        return cls(rule, len(jobs), list(inputs.values()), folders, list(outputs.values()))
+    def of_trace(cls, jobs: Sequence[Footprint], contract: Contract) -> Self:
+        inputs = (influence for job in jobs for influence in _influences(job))
+        outputs = (_exposure(job, file, contract) for job in jobs for file in job.declared.outputs)
+        return cls._of(jobs, inputs, outputs)
+
+    @classmethod
+    def of_records(cls, jobs: Sequence[Footprint]) -> Self:
+        inputs = [Influence(file.name, True, None) for job in jobs for file in job.declared.inputs]
+        inputs += (Influence(j.shown(p), False, True) for j in jobs for p in sorted(j.hidden))
+        outputs = (Exposure(file.name) for job in jobs for file in job.declared.outputs)
+        return cls._of(jobs, inputs, outputs)
+
+    @classmethod
+    def _of(
+        cls, jobs: Sequence[Footprint], inputs: Iterable[Influence], outputs: Iterable[Exposure]
+    ) -> Self:
+        return cls(
+            jobs[0].declared.rule,
+            len(jobs),
+            list({influence.path: influence for influence in inputs}.values()),
+            sorted({job.shown(folder) for job in jobs for folder in job.listed}),
+            list({exposure.path: exposure for exposure in outputs}.values()),
+        )
 
     def lines(self) -> Iterator[str]:
         declared = [i for i in self.inputs if i.declared]
@@ -69,7 +87,9 @@ class Answers:
                 [f"{'yes' if o.partial_data_possible else 'no'}: {o.route}" for o in self.outputs]
             ),
             "scratch on its filesystem": _each([scratch[o.same_filesystem] for o in self.outputs]),
-            "validated by": _each([", ".join(o.validated_by) or "nothing" for o in self.outputs]),
+            "validated by": _each(
+                [", ".join(o.validated_by or ()) or "nothing" for o in self.outputs]
+            ),
         }
         yield f"rule {self.rule} ({counted(self.jobs, 'job')})"
         yield from (f"    {question:27}{answer}" for question, answer in rows.items())

@@ -1,4 +1,4 @@
-"""The findings of a trace: where what jobs did differs from what their rules say."""
+"""The findings of an audit: where what jobs did differs from what their rules say."""
 
 import json
 import os
@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from snakemake_filecontract.audit.trace.footprint import Footprint
-from snakemake_filecontract.audit.trace.patterns import Generaliser, literal
+from snakemake_filecontract.audit.footprint import Footprint
+from snakemake_filecontract.audit.patterns import Generaliser, literal
 from snakemake_filecontract.findings import Finding, counted
 from snakemake_filecontract.observation.places import with_parents
+
+_ANY_JOB = "*"
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,12 @@ def discrepancies(footprints: Sequence[Footprint]) -> list[Discrepancy]:
         for path in (path for path, deed in job.undeclared.items() if deed == "writes"):
             makers.setdefault(path, declared.rule)
         paths = (*job.hidden, *job.missing, *job.undeclared, *job.changed, *job.unread)
-        touched[declared.rule].append((declared.wildcards, set(map(job.shown, paths))))
-    generalisers = {rule: Generaliser(jobs) for rule, jobs in touched.items()}
+        # One that was not observed may well have touched what the others did.
+        if paths or not job.unobserved:
+            touched[declared.rule].append((declared.wildcards, set(map(job.shown, paths))))
+    generalisers = {
+        rule: Generaliser(touched[rule]) for rule in {j.declared.rule for j in footprints}
+    }
     found = {
         (d.finding.rule or "", d.finding.code, d.finding.path): d
         for job in footprints
@@ -79,10 +85,26 @@ class _Comparison:
             expected = "paths that mean the same to the job as to the workflow"
             found = "the job changes its root folder; files mounted at other paths are not followed"
             yield _informative(self._make("NOT_TRACEABLE", ".", expected, found, remedy))
+        yield from self._about_the_record()
+
+    def _about_the_record(self) -> Iterator[Discrepancy]:
+        """Each names a job by its first output, and is shown once for the rule."""
+        job, rule = self.job, self.job.declared.rule
+        if job.unobserved:
+            about = job.declared.outputs[0].name, "a job that was observed"
+            remedy = "It may have used more files than are reported. Try --trace."
+            finding = Finding("NOT_TRACEABLE", *about, "\n".join(job.unobserved), remedy, rule=rule)
+            yield _informative(Discrepancy(finding, _ANY_JOB))
+        if job.edits:
+            about = job.declared.outputs[0].name, "a record of the rule as it is now"
+            remedy = "Run the workflow, and audit again. If the rule is gone, delete its outputs."
+            finding = Finding("TRACE_INCOMPLETE", *about, "\n".join(job.edits), remedy, rule=rule)
+            yield Discrepancy(finding, _ANY_JOB)
 
     @property
     def _rule(self) -> str:
-        return f"rule {self.job.declared.rule} ({self.job.declared.place})"
+        rule, place = self.job.declared.rule, self.job.declared.place
+        return f"rule {rule} ({place})" if place else f"rule {rule}"
 
     def _pattern(self, path: str) -> str | None:
         return self.generaliser.pattern(self.job.shown(path), self.job.declared.wildcards)
@@ -93,6 +115,7 @@ class _Comparison:
 
     def _make(self, code: str, path: str, *texts: str, line: str | None = None) -> Discrepancy:
         shown, (expected, found, remedy) = self.job.shown(path), texts
+        found += "\nThat was before an edit to the workflow." if self.job.edits else ""
         finding = Finding(code, shown, expected, found, remedy, rule=self.job.declared.rule)
         return Discrepancy(finding, self._pattern(path) or "", line)
 
