@@ -3,6 +3,7 @@
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
+_SCRIPTS = f"{_PACKAGE}/workflow/scripts/"
 SPECIMEN = _PACKAGE / "workflow" / "specimen"
 
 
@@ -12,6 +13,9 @@ def bundled(name: str) -> Path:
     return in_wheel if in_wheel.exists() else _PACKAGE.parent / name
 
 
+_WRAPPERS = bundled("wrappers")
+
+
 def snakefile() -> str:
     """The includable module, for the `snakefile:` of a `module` statement."""
     return str(_PACKAGE / "workflow" / "Snakefile")
@@ -19,10 +23,15 @@ def snakefile() -> str:
 
 def wrapper(name: str) -> str:
     """A wrapper of this installation, for a rule's `wrapper:`."""
-    names = sorted(path.parent.name for path in bundled("wrappers").glob("*/wrapper.py"))
+    names = sorted(path.parent.name for path in _WRAPPERS.glob("*/wrapper.py"))
     if name not in names:
         raise ValueError(f"expected the name of a wrapper ({', '.join(names)}), found {name!r}")
-    return f"file:{bundled('wrappers') / name}"
+    return f"file:{_WRAPPERS / name}"
+
+
+def is_own_script(path: str) -> bool:
+    """Whether a job runs one of the module's scripts, or one of the wrappers."""
+    return path.startswith((_SCRIPTS, f"{_WRAPPERS}/"))
 
 
 def specimen_files() -> list[str]:

@@ -12,6 +12,7 @@ from snakemake.io import get_flag_value, is_flagged
 from snakemake.persistence import RECORD_FORMAT_VERSION
 from snakemake.settings.types import DeploymentMethod
 
+from snakemake_filecontract.bundled import is_own_script
 from snakemake_filecontract.host import job_code
 from snakemake_filecontract.host.outputs import settings_of_tags
 from snakemake_filecontract.host.rule_text import rule_text
@@ -89,6 +90,10 @@ def _ready_to_run(
         if command and declared.copy and declared.role is Role.FILE:
             # Each run has a cache of sources of its own.
             command = command.replace(declared.copy, declared.path)
+    options = options_of_job(settings_of_tags(job))
+    if code.script and is_own_script(code.script):
+        # They hash files that do not go into their outputs, and know themselves when to run.
+        options["observes"] = False
     patterns = dict(zip(job.output, map(str, job.rule.output), strict=False))
     return description._replace(
         outputs=tuple(_output(f, job, f in guarded, patterns.get(f, "")) for f in job.output),
@@ -99,7 +104,7 @@ def _ready_to_run(
         script_sha256=code.sha256,
         awaited=awaited_inputs(job, is_piped),
         is_piped=is_piped,
-        options=options_of_job(settings_of_tags(job)),
+        options=options,
     )
 
 

@@ -59,6 +59,7 @@ class Run:
             return self
         run = copy.copy(self)
         run.options = replace(self.options, **job.options)
+        run.logs = self.logs if run.options.observes else None
         return run
 
     def tidy(self) -> None:

@@ -1,12 +1,17 @@
 """Publishing results that exist, without Snakemake: every step, in this process."""
 
+import json
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from snakemake_filecontract import durable
+from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.findings import Finding, Refusal, refuses, refusing_os_errors
 from snakemake_filecontract.reading.settings_file import SettingsFile
 from snakemake_filecontract.release import steps, tables
@@ -15,6 +20,7 @@ from snakemake_filecontract.snapshot import publish as publishing
 from snakemake_filecontract.snapshot.disclosed import Disclosed
 from snakemake_filecontract.snapshot.plan import Extras, PublicationPlan
 from snakemake_filecontract.snapshot.publish import Publication
+from snakemake_filecontract.snapshot.withdrawal_list import WithdrawalList
 from snakemake_filecontract.snapshot.workflow import Workflow
 
 
@@ -47,10 +53,13 @@ def _prepare(
         raise Refusal(Finding("CONFIG_INVALID", KEY, "the key `publish`", "none", "Add it."))
     of_discovery: list[Finding] = []
     if config.policy:
-        of_discovery = steps.write_manifest(
-            config.policy, config.manifest, config.bindings
-        ).findings
-        if refuses(of_discovery):
+        is_trial = config.manifest != manifest
+        discovery = steps.write_manifest(config.policy, config.manifest, config.bindings, is_trial)
+        if not is_trial:
+            known = {*Bindings.load(config.bindings).samples, *discovery.manifest.samples}
+            known.update(row.sample for row in discovery.manifest.rejected)
+            WithdrawalList.add_at_once(config.release, known)
+        if refuses(of_discovery := discovery.findings):
             raise Refusal(*of_discovery)
     if config.layers.tables:
         tables.build_tables(config, config.tables_folder)
@@ -62,8 +71,19 @@ def _prepare(
         steps.read_samples(config, of_discovery),
     )
     samples = replace(samples, sheets=[*samples.sheets, str(manifest)])
-    plan, extras = steps.plan_release(
-        config, Workflow(rules, stray_withdrawals=strays), recorded, samples
-    )
+    chosen = steps.chosen_config(config, _as_snakemake_reads(file)) if file and KEY in read else {}
+    workflow = Workflow(rules, stray_withdrawals=strays, config=chosen)
+    plan, extras = steps.plan_release(config, workflow, recorded, samples)
     plan.warnings += of_discovery
     return plan, extras, recorded
+
+
+def _as_snakemake_reads(file: Path) -> Any:
+    """Unlike our own reader, it makes dates, and keys that are no text."""
+    content = file.read_bytes()
+    try:
+        return json.loads(content)
+    except ValueError:
+        with suppress(yaml.YAMLError, ValueError):  # Then no job has had this file.
+            return yaml.safe_load(content)
+    return {}

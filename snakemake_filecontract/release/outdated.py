@@ -18,7 +18,7 @@ _NEVER = 1 << 63
 
 class SampleReruns:
     def __init__(self, policy: Policy, bindings: Bindings) -> None:
-        self._policy, self._bindings = policy, bindings
+        self._policy, self.bindings = policy, bindings
         self._sources = SourceIndex(bindings.files)
         self._present = Present.at(Path.cwd())
         self._made_at = functools.cache(_made_at)
@@ -34,7 +34,7 @@ class SampleReruns:
         replaced_at: list[int] = []
         for job in jobs:
             sources = {name: path for name in job.inputs if (path := self._sources.find(name))}
-            times = [self._bindings.files[path].replaced_at for path in sources.values()]
+            times = [self.bindings.files[path].replaced_at for path in sources.values()]
             is_stale = self._has_read_others(job, sources) if sources else None
             own = times if is_stale is None else []
             replaced_at.append(max([0, *own, *(replaced_at[at] for at in job.upstream)]))
@@ -54,7 +54,7 @@ class SampleReruns:
         return True if Likeness.OTHER in found else False if found <= {Likeness.SAME} else None
 
     def _by_rows(self, jobs: Sequence[PlannedJob]) -> Iterator[str]:
-        policy, bindings = self._policy, self._bindings
+        policy, bindings = self._policy, self.bindings
         edited = bindings.edited_samples
         owners: dict[str, set[str]] = {}
         for sample in edited:

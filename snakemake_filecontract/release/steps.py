@@ -18,7 +18,7 @@ from snakemake_filecontract.findings import (
     render,
 )
 from snakemake_filecontract.lineage.redaction import without_secrets
-from snakemake_filecontract.release import stray_withdrawals, tables
+from snakemake_filecontract.release import registries, stray_withdrawals, tables
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot import bag
 from snakemake_filecontract.snapshot.plan import Extras, PublicationPlan, plan
@@ -26,6 +26,7 @@ from snakemake_filecontract.snapshot.publish import Publication, publish
 from snakemake_filecontract.snapshot.release import ALL
 from snakemake_filecontract.snapshot.samples import Samples
 from snakemake_filecontract.snapshot.verify import verify
+from snakemake_filecontract.snapshot.withdrawal_list import WithdrawalList
 from snakemake_filecontract.snapshot.workflow import FORMAT_VERSION, Workflow
 
 WRAPPER_BINDINGS = ".snakemake/filecontract/bindings.json"
@@ -50,19 +51,26 @@ def job(logs: list[str]) -> Iterator[list[Finding]]:
         sys.exit(1)
 
 
-def write_manifest(policy: Policy, manifest: Path, state: Path) -> Discovery:
+def write_manifest(
+    policy: Policy, manifest: Path, state: Path, is_trial: bool = False
+) -> Discovery:
     """After a refusal the previous manifest is left as it is."""
     discovery = discover(policy, state)
     if not refuses(discovery.findings):
         stored.write(manifest, discovery.manifest.to_json())
+    if not is_trial:
+        registries.remember(policy, state, None if refuses(discovery.findings) else manifest)
     return discovery
+
+
+def chosen_config(config: Config, whole: Mapping[str, Any]) -> dict[str, Any]:
+    keys = config.release.config_keys if config.release else ()
+    return {key: value for key, value in whole.items() if keys == ALL or key in keys}
 
 
 def recorded_config(config: Config, whole: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a workflow's configuration that goes into provenance."""
-    keys = config.release.config_keys if config.release else ()
-    chosen = {key: value for key, value in whole.items() if keys == ALL or key in keys}
-    return dict(without_secrets(chosen))
+    return dict(without_secrets(chosen_config(config, whole)))
 
 
 def find_stray_withdrawals(
@@ -74,8 +82,10 @@ def find_stray_withdrawals(
 
 def read_samples(config: Config, warnings: Sequence[Finding] | None = None) -> Samples:
     """Without `warnings`, those that the job of discovery has logged."""
-    if not config.policy and not config.manifest.is_file():
-        return Samples.none()
+    if not config.policy:
+        samples = registries.latest()
+        if samples.manifest.registry["path"] or not config.manifest.is_file():
+            return samples
     log = config.manifest.with_name("findings.json")
     if warnings is None and config.policy and log.is_file():
         warnings = list(map(Finding.from_json, stored.read(log, "findings", 1)["findings"]))
@@ -87,6 +97,7 @@ def plan_release(
 ) -> tuple[PublicationPlan, Extras]:
     assert config.release is not None
     extras = tables.tables_to_publish(config) if config.layers.tables else Extras()
+    samples = registries.added_to(samples)
     return plan(config.release, samples, extras, workflow, recorded, bool(config.policy)), extras
 
 
@@ -98,7 +109,10 @@ def publish_release(
     samples: Samples | None = None,
 ) -> Publication:
     """`samples` are for a manifest that lies elsewhere than the module's."""
-    planned, extras = plan_release(config, workflow, recorded, samples or read_samples(config))
+    assert config.release is not None
+    samples = samples or read_samples(config)
+    WithdrawalList.add_at_once(config.release, samples.registered | samples.deleted)
+    planned, extras = plan_release(config, workflow, recorded, samples)
     return publish(planned, extras, code, recorded)
 
 

@@ -11,9 +11,10 @@ from snakemake_filecontract.discovery.examining import rebind_changed
 from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding, Refusal
-from snakemake_filecontract.release import steps, tables
+from snakemake_filecontract.release import registries, steps, tables
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.release.outdated import SampleReruns
+from snakemake_filecontract.snapshot.withdrawal_list import WithdrawalList
 from snakemake_filecontract.snapshot.workflow import PlannedJob
 
 
@@ -37,6 +38,8 @@ class Watch:
             return
         if not self._is_surveyed:
             self._is_surveyed, bindings = True, Bindings.load(config.bindings)
+            if may_write:
+                registries.remember(policy, config.bindings)
             with suppress(Refusal, OSError):  # The job of discovery says why.
                 self._survey = Survey.take(policy, bindings.valid_paths)
             if not (self._survey and is_current(self._survey, config.manifest, bindings)):
@@ -44,7 +47,11 @@ class Watch:
             self._is_discovered = not self._survey or bindings.has_accepted(self._survey.stamp)
         if not self._is_discovered:
             self._discover_first(policy, jobs, may_write)
-        yield from self._current(policy).outputs(jobs)
+        reruns = self._current(policy)
+        if config.release and may_write:
+            with suppress(OSError):  # A colleague may run the workflow, and not publish.
+                WithdrawalList.add_at_once(config.release, reruns.bindings.samples)
+        yield from reruns.outputs(jobs)
 
     def _current(self, policy: Policy) -> SampleReruns:
         path = self._config.bindings

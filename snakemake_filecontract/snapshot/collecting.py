@@ -11,24 +11,27 @@ from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.lineage.job import Role
 from snakemake_filecontract.lineage.origins import Origin
 from snakemake_filecontract.lineage.present import Present
-from snakemake_filecontract.lineage.record import Arrival, Read, Record
+from snakemake_filecontract.lineage.record import Arrival, Read, Record, reads_from_json
 from snakemake_filecontract.lineage.software import Software
 from snakemake_filecontract.lineage.verdicts import Verdicts
 from snakemake_filecontract.promotion.pending import present_at
 from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageJob, LineageState
 from snakemake_filecontract.snapshot.membership import with_folders
+from snakemake_filecontract.snapshot.samples import Samples
 
 _NOT_RECORDED = "[not recorded as it was written]"
 
 
-def collect(results: list[str], sources: Iterable[str], rules: Mapping[str, str]) -> "Collected":
+def collect(
+    results: list[str], sources: Iterable[str], rules: Mapping[str, str], samples: Samples
+) -> "Collected":
     present = present_at(Path.cwd())
 
     def digest_of(name: str) -> str | None:
         return present.digests.content(name).sha256
 
     found = progress.map_files(digest_of, results, list(map(os.path.getsize, results)), "hashing")
-    return Collected(present, dict(zip(results, found, strict=True)), sources, rules)
+    return Collected(present, dict(zip(results, found, strict=True)), sources, rules, samples)
 
 
 class Collected:
@@ -40,6 +43,7 @@ class Collected:
         digests: Mapping[str, str | None],
         sources: Iterable[str],
         rules: Mapping[str, str],
+        samples: Samples,
     ) -> None:
         """`digests` are those of the results; `rules` names the rule that made each output."""
         self.origins, self.sources = present.origins, SourceIndex(sources)
@@ -48,7 +52,9 @@ class Collected:
         self.records: dict[str, Record] = {}
         self.names = {name: self._locate(name) for name in digests}
         """The path under which each result is recorded."""
-        self._rules = rules
+        self.outside: set[str] = set()
+        """What jobs read undeclared outside the project, also through a link in it."""
+        self._rules, self._is_sheet = rules, samples.is_sheet
         self._software = functools.cache(Software(present.digests).named)
         for name, recorded_as in self.names.items():
             if origin := self.origins.origin(recorded_as):
@@ -72,6 +78,13 @@ class Collected:
         """The inputs that a storage provider fetched."""
         reads = (read for record in self.records.values() for read in record.inputs)
         return {read.path for read in reads if read.role is Role.STORAGE}
+
+    def loaded_by_snakefile(self) -> list[Read]:
+        """The configuration, and the other data that the Snakefiles read."""
+        workflows = {record.job.workflow for record in self.records.values()}
+        lists = (self.origins.store.shared(key) or () for key in workflows if key)
+        reads = (read for rows in lists for read in reads_from_json(rows))
+        return [read for read in reads if not read.path.endswith(".py")]
 
     def filled_in(self, job: str) -> tuple[dict[str, Any], str | None]:
         """The params and the command that a job got. The lineage has what its rule wrote."""
@@ -97,15 +110,21 @@ class Collected:
             if (top := waiting[-1]).id in self.records:
                 waiting.pop()
             elif top.id not in entered:
-                entered[top.id] = origins = list(map(self._origin, _all_inputs(top)))
+                entered[top.id] = origins = list(map(self._origin, self._all_inputs(top)))
                 waiting += [o.record for o in origins if o and o.record.id not in entered]
             else:
                 inputs = [
                     self._file(read.path, self.origins.digests.resolve(read.path, read.content), o)
-                    for read, o in zip(_all_inputs(top), entered[top.id], strict=True)
+                    for read, o in zip(self._all_inputs(top), entered[top.id], strict=True)
                 ]
                 self.lineage.jobs[top.id] = self._job(top, inputs)
                 self.records[top.id] = top
+                self.outside.update(read.path for read in top.observed.reads if _is_outside(read))
+
+    def _all_inputs(self, record: Record) -> list[Read]:
+        """What makes a sheet may read, and so name, the files of rows that are left out."""
+        makes_sheet = any(self._is_sheet(made.path, made.content.sha256) for made in record.outputs)
+        return [*record.inputs, *(() if makes_sheet else record.observed.reads)]
 
     def _job(self, record: Record, files: list[LineageFile]) -> LineageJob:
         job, declared = record.job, len(record.inputs)
@@ -121,6 +140,8 @@ class Collected:
             inputs=files[:declared],
             reads=files[declared:],
             programs=key,
+            is_observed=record.is_observed,
+            is_adopted=bool(record.observed.project),
             outputs={},
         )
 
@@ -143,5 +164,5 @@ class Collected:
         return LineageFile(path, sha256, state, origin.record.id, None, source)
 
 
-def _all_inputs(record: Record) -> list[Read]:
-    return [*record.inputs, *record.observed.reads]
+def _is_outside(read: Read) -> bool:
+    return any(path.startswith(("/", "../")) for path in (read.path, read.target or ""))

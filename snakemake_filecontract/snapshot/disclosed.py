@@ -1,7 +1,6 @@
 """An account of all that a snapshot discloses, taken from what it stores."""
 
 import getpass
-import os
 import re
 import socket
 from collections.abc import Iterable, Iterator
@@ -39,7 +38,13 @@ class Disclosed:
     warnings: list[str]
 
     @classmethod
-    def by(cls, description: Description, manifest: Manifest | None, files: Iterable[str]) -> Self:
+    def by(
+        cls,
+        description: Description,
+        manifest: Manifest | None,
+        files: Iterable[str],
+        from_registry: list[str],
+    ) -> Self:
         lineage, facts = description.lineage or Lineage(), description.provenance
         rows: list[AcceptedRow | Rejection] = []
         rows += (*manifest.accepted, *manifest.rejected) if manifest else ()
@@ -50,14 +55,12 @@ class Disclosed:
         paths |= {s.location for row in (manifest.accepted if manifest else ()) for s in row.remote}
         paths |= {*sheets, *facts.get("references", ())}
         paths |= {facts["snakefile"]["path"]} if facts.get("snakefile") else set()
-        is_sheet = set(map(os.path.relpath, sheets))
-        sheets_behind = lineage.reach(lambda file: is_sheet & {file.path})
         text = (
             description.to_bytes() + stored.to_bytes(manifest.to_json() if manifest else {})
         ).decode()
         return cls(
             files := sorted(files),
-            [name for name, file in lineage.files.items() if sheets_behind(file)],
+            from_registry,
             sorted({row.sample for row in rows} - {""}),
             description.exclusions,
             list(dict.fromkeys(name for row in rows for name in row.columns)),

@@ -1,7 +1,5 @@
 """What a snapshot tells of the registry, the configuration and the jobs: only what was chosen."""
 
-import ast
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
@@ -14,11 +12,23 @@ from snakemake_filecontract.lineage.redaction import without_url_secrets
 from snakemake_filecontract.patterns import wildcards_in
 from snakemake_filecontract.reading.table import folded
 from snakemake_filecontract.snapshot.collecting import Collected
-from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageJob
+from snakemake_filecontract.snapshot.lineage import ChangedRow, Lineage, LineageFile, LineageJob
 from snakemake_filecontract.snapshot.release import ALL, Release
+from snakemake_filecontract.snapshot.settings import value_of
 from snakemake_filecontract.snapshot.sheets import Sheets
 
 WITHHELD = "[not published]"
+# What these have found is of published files alone. Any other may quote a cell or a setting.
+_TOLD_IN_FULL = {
+    "CONTRACT_EMPTY",
+    "EXCLUDED_SAMPLE_USED",
+    "FORMAT_MISMATCH",
+    "NO_EOF_BLOCK",
+    "NO_FINAL_NEWLINE",
+    "NO_ROWS",
+    "PARITY_NOT_CHECKED",
+    "TOTALS_ROW",
+}
 
 
 def hidden_columns(manifest: Manifest, release: Release, needed: Collection[str]) -> set[str]:
@@ -73,10 +83,12 @@ def of_registry(finding: Finding, manifest: Manifest) -> Finding:
     return Finding(finding.code, path, WITHHELD, WITHHELD, "", line, severity=finding.severity)
 
 
-def of_job(finding: Finding, published: Collection[str]) -> Finding:
-    """What a job is found to differ in may be a cell or a setting."""
-    path = finding.path if finding.path in published else WITHHELD
-    return replace(finding, path=path, found=WITHHELD, remedy="")
+def of_warning(warning: Finding, named: Collection[str]) -> Finding:
+    """`named` are the paths that may be told. A remedy is for the author, and may name any."""
+    if warning.code in _TOLD_IN_FULL:
+        return replace(warning, remedy="")
+    path = warning.path if warning.path in named else WITHHELD
+    return replace(warning, path=path, found=WITHHELD, remedy="")
 
 
 def of_lineage(
@@ -84,9 +96,10 @@ def of_lineage(
     release: Release,
     sheets: Sheets,
     hidden: Collection[str],
+    manifest: Manifest | None,
     config: Mapping[str, Any],
 ) -> Lineage:
-    """`config` is the part of the configuration that is published."""
+    """`manifest` and `config` are as they are published."""
     lineage = collected.lineage
     published = {(file.path, file.sha256) for file in lineage.files.values()}
     hidden = set(map(folded, hidden))
@@ -113,6 +126,10 @@ def of_lineage(
     # Whatever a job was given may then be told: it can carry nothing that is left out.
     is_filled_in = release.config_keys == ALL and not hidden and not release.withdraw
 
+    def may_be_named(read: LineageFile) -> bool:
+        """Outside the project, only what the snapshot names anyway: an output, or a source."""
+        return bool(read.path not in collected.outside or read.job or read.source)
+
     def job_of(id_: str, job: LineageJob) -> LineageJob:
         params, command = collected.filled_in(id_)
         if is_filled_in:
@@ -124,34 +141,25 @@ def of_lineage(
             params=job.params | {name: params[name] for name in known},
             expressions={name: text for name, text in job.expressions.items() if name not in known},
             inputs=list(map(shown, job.inputs)),
-            reads=[shown(read) for read in job.reads if _may_be_named(read)],
+            reads=[shown(read) for read in job.reads if may_be_named(read)],
             outputs=outputs.get(id_, {}),
         )
 
     jobs = {id_: job_of(id_, job) for id_, job in lineage.jobs.items()}
-    return replace(lineage, jobs=jobs, is_filled_in=is_filled_in)
+    columns = {name for row in manifest.accepted for name in row.columns} if manifest else set()
+    changed_rows = [_of_changed_row(row, columns) for row in lineage.changed_rows]
+    return replace(lineage, jobs=jobs, changed_rows=changed_rows, is_filled_in=is_filled_in)
 
 
-def _may_be_named(read: LineageFile) -> bool:
-    """It lies in the project, or the workflow or the registry names it anyway."""
-    is_outside = os.path.isabs(read.path) or read.path.startswith("../")
-    return bool(not is_outside or read.job or read.source)
+def _of_changed_row(row: ChangedRow, published: Collection[str]) -> ChangedRow:
+    """That a sample's diagnosis has changed tells something of it."""
+    columns = (name if name in published else WITHHELD for name in row.columns)
+    return replace(row, columns=list(dict.fromkeys(columns)))
 
 
 def _is_from(expression: str, value: Any, config: Mapping[str, Any]) -> bool:
-    """Whether a param such as `config["a"]["b"]` has the very value that is published there."""
-
-    def look_up(node: ast.expr) -> Any:
-        match node:
-            case ast.Name(id="config"):
-                return config
-            case ast.Subscript(value=section, slice=ast.Constant(value=key)):
-                return look_up(section)[key]
-            case ast.Call(ast.Attribute(value=section, attr="get"), [ast.Constant(value=key), *_]):
-                return look_up(section)[key]
-        raise LookupError
-
+    """Whether a param has the very value that is published under the key that it names."""
     try:
-        return bool(config) and bool(look_up(ast.parse(expression, mode="eval").body) == value)
-    except (SyntaxError, LookupError, TypeError):
+        return bool(value_of(expression, config) == value)
+    except LookupError:
         return False

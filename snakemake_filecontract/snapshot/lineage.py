@@ -64,6 +64,10 @@ class LineageJob:
     """What it was seen to read without declaring it."""
     programs: str | None = None
     """Their key in the lineage: thousands of jobs may share hundreds of packages."""
+    is_observed: bool = False
+    """Whether all that it read and ran could be seen."""
+    is_adopted: bool = False
+    """Its record was written afterwards, and its times are those of its outputs."""
 
     @property
     def name(self) -> str:

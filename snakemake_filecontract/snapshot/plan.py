@@ -9,7 +9,7 @@ from typing import Any
 
 from snakemake_filecontract import durable, names, progress
 from snakemake_filecontract.checks.base import Candidate
-from snakemake_filecontract.contract.entries import Contract
+from snakemake_filecontract.contract.entries import FILE_NAME, Contract
 from snakemake_filecontract.contract.validation import validate_alone
 from snakemake_filecontract.discovery.bindings import Bindings, Signature, signature
 from snakemake_filecontract.discovery.manifest import AcceptedRow, Manifest
@@ -19,6 +19,7 @@ from snakemake_filecontract.snapshot import (
     changed_rows,
     disclosure,
     downloads,
+    settings,
     staleness,
     withdrawal,
 )
@@ -76,6 +77,7 @@ class PublicationPlan:
     published_warnings: list[Finding] = field(default_factory=list)
     is_sheet: Callable[[str], bool] = lambda path: False
     withdrawals: WithdrawalList | None = None
+    from_registry: list[str] = field(default_factory=list)
 
 
 def plan(
@@ -105,8 +107,9 @@ def plan(
     signatures = {name: signature(path) for name, path in files.items()}
     rules = {os.path.normpath(o): job.rule for job in workflow.jobs for o in job.outputs}
     rules |= {os.path.normpath(output): rule for output, rule in workflow.rules.items()}
-    collected = collect(list(results), [s.path for r in accepted for s in r.files], rules)
-    lineage, sheets = collected.lineage, Sheets(samples.sheets, collected)
+    sources = [source.path for row in accepted for source in row.files]
+    collected = collect(list(results), sources, rules, samples)
+    lineage, sheets = collected.lineage, Sheets(samples, collected)
 
     withdrawals = withdrawals_under(release.root)
     removed: set[str] = set()
@@ -140,38 +143,41 @@ def plan(
     lineage.undeclared_references.extend(
         staleness.undeclared_references(lineage, release.references)
     )
-    of_jobs = [*staleness.against_records(collected, members), *workflow.findings]
+    findings[:0] = *staleness.against_records(collected, members), *workflow.findings
+    findings += settings.against_config(collected, workflow.config)
     findings += staleness.against_references(collected, release.references)
     if has_registry:
         findings += _of_samples(records, samples, rows_of, collected)
-    sources = [source.path for row in accepted for source in row.files]
     findings += _check(lineage, rules | collected.rules(), sources)
     findings += extras.warnings
     findings += _absent_keys(release, config)
-    if refuses([*of_jobs, *findings]):
-        raise Refusal(*of_jobs, *findings)
+    if refuses(findings):
+        raise Refusal(*findings)
     # Only now: it would repeat what has been said of a stale result.
     remedy = "Correct the rule's inputs or the registry, and rebuild it with -f. If it is "
     remedy += "meant to be of other samples, list it under `shared`."
     expected = expected_paths(records, release.per_sample, release.per_group)
     if wrong := list(mismatches(lineage, accepted, expected, remedy)):
-        raise Refusal(*of_jobs, *findings, *wrong)
+        raise Refusal(*findings, *wrong)
 
     hidden = disclosure.hidden_columns(samples.manifest, release, extras.columns)
-    told = [disclosure.of_job(finding, results) for finding in of_jobs] + findings
+    manifest = disclosure.of_manifest(samples.manifest, release, hidden) if has_registry else None
+    named = {*chain(*map(with_folders, results)), *release.references, FILE_NAME}
+    told = [disclosure.of_warning(finding, named) for finding in findings]
     told += (disclosure.of_registry(f, samples.manifest) for f in samples.warnings)
     return PublicationPlan(
         release,
-        disclosure.of_manifest(samples.manifest, release, hidden) if has_registry else None,
+        manifest,
         membership,
         files,
         sorted(shared),
         signatures,
-        [*of_jobs, *findings],
-        disclosure.of_lineage(collected, strict, sheets, hidden, config),
+        findings,
+        disclosure.of_lineage(collected, strict, sheets, hidden, manifest, config),
         [finding for finding in told if finding.severity == "warning"],
         sheets.lie_at,
         withdrawals,
+        sheets.results(lineage),
     )
 
 

@@ -36,11 +36,15 @@ class Publication:
     is_new: bool
     """False if the same content was there already."""
     warnings: list[Finding]
+    from_registry: list[str]
 
     @property
     def disclosed(self) -> Disclosed:
-        assert self.snapshot.description is not None
-        return Disclosed.by(self.snapshot.description, self.snapshot.manifest, self.snapshot.files)
+        snapshot = self.snapshot
+        assert snapshot.description is not None
+        return Disclosed.by(
+            snapshot.description, snapshot.manifest, snapshot.files, self.from_registry
+        )
 
 
 def preview(
@@ -52,7 +56,7 @@ def preview(
         digests = _digests(plan, extras, plan.files.__getitem__)
         return _same_as_published(plan, description, digests).disclosed
     names = [*plan.files, *([DISCOVERY] if plan.manifest else [])]
-    return Disclosed.by(description, plan.manifest, names)
+    return Disclosed.by(description, plan.manifest, names, plan.from_registry)
 
 
 def publish(
@@ -93,7 +97,7 @@ def publish(
         if plan.withdrawals:
             plan.withdrawals.add(plan.release)
         if workspace.install(folder, final):
-            return Publication(replace(built, path=final), True, plan.warnings)
+            return Publication(replace(built, path=final), True, plan.warnings, plan.from_registry)
     existing = _same_as_published(plan, description, digests)
     workspace.sync_name(final)
     return existing
@@ -187,7 +191,7 @@ def _same_as_published(
         warnings.append(
             Finding("RUN_ID_TAKEN", str(final), expected, found, remedy, severity="warning")
         )
-    return Publication(existing, False, warnings)
+    return Publication(existing, False, warnings, plan.from_registry)
 
 
 def _decide_alike(old: Manifest | None, plan: PublicationPlan) -> bool:

@@ -1,5 +1,6 @@
 """A snapshot's README, for a reader who knows neither the project nor this tool."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from snakemake_filecontract.findings import counted, listed, printable
@@ -10,7 +11,9 @@ from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, Lineag
 
 _MOST_LINES = 200
 _SHOWN = 12
+_DIGEST = re.compile(r"sha256:(\w{12})\w+$")
 _AS_WRITTEN = "Parameters and commands are as the workflow has them, before values were filled in."
+_UNNAMED = "A file outside the project is listed only if its step declared it."
 _VERIFY = f"""\
 With the Python package `snakemake-storage-plugin-filecontract`, this shows that no file was
 changed, lost or added, and that the list of jobs fits the files:
@@ -42,9 +45,10 @@ def to_bytes(description: Description, names: Iterable[str]) -> bytes:
         _block(f"{name}: {_origin(name, lineage)}" for name in sorted(names)),
         _OTHER_FILES,
         "## What made it",
-        f"These steps were recorded as they ran, the earliest first.{how}",
+        f"These steps are in the project's records, the earliest first.\n{_UNNAMED}{how}",
         _block(_steps(lineage), None) or "No step was recorded.",
         "## Software",
+        "A package is given with its version, and a program with the start of its SHA-256.",
         _block(_software(description, lineage), None),
     ]
     if notes := _block(_notes(description)):
@@ -103,6 +107,10 @@ def _steps(lineage: Lineage) -> Iterator[str]:
         if commands:
             label = f"the first of {len(commands):,} commands" if commands[1:] else "command"
             yield f"  {label}: {commands[0]}"
+        if any(job.is_adopted for job in jobs):
+            yield "  It was recorded only after it had run, from the workflow as it was then."
+        if not all(job.is_observed for job in jobs):
+            yield "  It may have read other files, or run other programs, than are listed here."
 
 
 def _paths(files: Iterable[LineageFile]) -> Iterator[str]:
@@ -115,7 +123,8 @@ def _software(description: Description, lineage: Lineage) -> Iterator[str]:
         used = [
             f"{kind} {value}" for kind, value in job.software.items() if kind != "conda_packages"
         ]
-        by_rule.setdefault(job.rule, {}).update(dict.fromkeys([*used, *lineage.programs_of(job)]))
+        used += (_DIGEST.sub(r"(\1)", program) for program in lineage.programs_of(job))
+        by_rule.setdefault(job.rule, {}).update(dict.fromkeys(used))
     for rule, names in by_rule.items():
         yield f"{rule}: {listed(list(names), 4 * _SHOWN) or 'not recorded'}"
     facts = description.provenance

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from snakemake_filecontract.findings import listed
 from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageJob, LineageState
 
 MOST = 20
 _NO_CAUSE = (
     "rule {} gave other bytes from the same recorded inputs, params and command: it reads "
-    "something undeclared, its `run` block changed, or it is not deterministic"
+    "something that is not named here, its `run` block changed, or it is not deterministic"
 )
 _NOT_TOLD = (
     "rule {} gave other bytes from the same recorded inputs: a value in its params or command "
@@ -55,9 +56,15 @@ class Reasons:
                     if read.path in inputs and _may_differ(inputs[read.path], read)
                 ]
                 waiting += changed
-                yield from (own := list(_differences(before, after)))
+                yield from (own := [*_differences(before, after), *self._programs(before, after)])
                 if not (own or changed):
                     yield self._last_cause(before, after)
+
+    def _programs(self, old: LineageJob, new: LineageJob) -> Iterator[str]:
+        before, after = self._first.programs_of(old), self._second.programs_of(new)
+        names = {program.partition(" ")[0] for program in {*before} ^ {*after}}
+        if names and old.is_observed and new.is_observed:
+            yield f"rule {new.rule}: other software: {listed(sorted(names))}"
 
     def _last_cause(self, old: LineageJob, new: LineageJob) -> str:
         kinds = {self._first.is_filled_in, self._second.is_filled_in}
@@ -96,7 +103,11 @@ def _differences(old: LineageJob, new: LineageJob) -> Iterator[str]:
                 yield f"rule {new.rule}: {label} {_shown(before, name)} -> {_shown(after, name)}"
     if old.script != new.script:
         yield f"rule {new.rule}: script {(new.script or old.script or {}).get('path')} changed"
-    before_, after_ = ({read.path: read for read in job.inputs} for job in (old, new))
+    are_observed = old.is_observed and new.is_observed
+    before_, after_ = (
+        dict.fromkeys(read.path for read in (job.all_inputs if are_observed else job.inputs))
+        for job in (old, new)
+    )
     yield from (f"rule {new.rule}: input {p} was removed" for p in before_ if p not in after_)
     yield from (f"rule {new.rule}: input {p} was added" for p in after_ if p not in before_)
 

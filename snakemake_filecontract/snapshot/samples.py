@@ -1,7 +1,7 @@
 """What discovery has left for a publication."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -9,6 +9,7 @@ from typing import Self
 from snakemake_filecontract.discovery.bindings import Bindings
 from snakemake_filecontract.discovery.manifest import Manifest
 from snakemake_filecontract.discovery.policy import Policy
+from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding
 
 
@@ -20,6 +21,9 @@ class Samples:
     sheets: Sequence[str]
     """Every file that has the registry's rows: the manifest too."""
     warnings: Sequence[Finding] = ()
+    current: Collection[str] = ()
+    earlier: Collection[str] = ()
+    """Both are digests of the sheets."""
 
     @classmethod
     def read(
@@ -33,6 +37,15 @@ class Samples:
     @classmethod
     def none(cls) -> Self:
         return cls(Manifest({"path": ""}, {"id": "sample"}, (), ()), Policy(Path()), Bindings(), ())
+
+    @functools.cached_property
+    def sheet_index(self) -> SourceIndex:
+        return SourceIndex(self.sheets)
+
+    def is_sheet(self, path: str, sha256: str | None) -> bool:
+        """By its path, or as a copy."""
+        is_copy = sha256 in self.current or sha256 in self.earlier
+        return is_copy or bool(self.sheet_index.find(path))
 
     @functools.cached_property
     def registered(self) -> set[str]:

@@ -11,8 +11,8 @@ from snakemake_filecontract.discovery.projection import by_sample
 from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding, listed, quote
 from snakemake_filecontract.lineage.job import Role
-from snakemake_filecontract.lineage.record import Arrival
-from snakemake_filecontract.lineage.verdict import UNCERTAIN, Kind, Likeness, Reason
+from snakemake_filecontract.lineage.record import Arrival, Record
+from snakemake_filecontract.lineage.verdict import RERUNS, Kind, Likeness, Reason
 from snakemake_filecontract.lineage.verdicts import Verdicts
 from snakemake_filecontract.snapshot.collecting import Collected
 from snakemake_filecontract.snapshot.lineage import GAP, Lineage, LineageState, Sources
@@ -38,32 +38,40 @@ def against_records(collected: Collected, declared: Collection[str]) -> Iterator
         for reason in verdicts.causes(recorded_as):
             reached.setdefault(reason, []).append(name)
         for doubt in verdicts.of_file(recorded_as).doubts:
-            if doubt.kind in UNCERTAIN:
-                (reached if doubt.kind is Kind.UNREVIEWED else uncertain).setdefault(
-                    doubt, []
-                ).append(name)
+            if doubt.kind is Kind.UNREVIEWED:
+                reached.setdefault(doubt, []).append(name)
+            elif doubt.kind is Kind.UNCOMPARED:
+                uncertain.setdefault(doubt, []).append(name)
     folders = {folder for name in collected.names for folder in with_folders(name)}
     for folder in sorted(folders - collected.names.keys()):
         for reason in _of_folder(verdicts, folder, folder in declared):
             reached.setdefault(reason, [folder])
+    of_jobs = _jobs_at_fault(collected) if reached else {}
     for reason, names in reached.items():
         code, expected = _BY_KIND.get(reason.kind, ("STALE_RESULT", "a result of today's inputs"))
-        yield Finding(
-            code, names[0], expected, reason.text + _others(names), _remedy(reason, names[0])
-        )
+        record = of_jobs.get(reason)
+        place, rule = (record.outputs[0].path, record.job.rule) if record else (names[0], None)
+        found = reason.text + _others([name for name in names if name != place])
+        yield Finding(code, place, expected, found, _remedy(reason, place, rule), rule=rule)
     for doubt, names in uncertain.items():
         remedy = "Rebuild it to be sure: a file was touched before it was ever hashed."
-        about = (
-            names[0],
-            "digests of all that it was made from",
-            doubt.text + _others(names),
-            remedy,
-        )
-        yield Finding("NOT_CHECKED", *about, severity="warning")
+        expected, found = "digests of all that it was made from", doubt.text + _others(names[1:])
+        yield Finding("NOT_CHECKED", names[0], expected, found, remedy, severity="warning")
 
 
 def _others(names: Sequence[str]) -> str:
-    return f"\nthat also concerns {listed(names[1:], _SHOWN)}" if names[1:] else ""
+    return f"\nthat also concerns {listed(names, _SHOWN)}" if names else ""
+
+
+def _jobs_at_fault(collected: Collected) -> dict[Reason, Record]:
+    """For each reason to run a job again, the first job that has it."""
+    found: dict[Reason, Record] = {}
+    for record in sorted(collected.records.values(), key=lambda one: one.outputs[0].path):
+        collected.verdicts.add(record)
+        for reason in collected.verdicts.of_job(record.id).reasons:
+            if reason.kind in RERUNS:
+                found.setdefault(reason, record)
+    return found
 
 
 def _of_folder(verdicts: Verdicts, folder: str, is_published_whole: bool) -> Iterator[Reason]:
@@ -76,7 +84,7 @@ def _of_folder(verdicts: Verdicts, folder: str, is_published_whole: bool) -> Ite
             yield Reason(Kind.MODIFIED, folder, f"{folder} has lost {listed(gone, _SHOWN)}")
 
 
-def _remedy(reason: Reason, result: str) -> str:
+def _remedy(reason: Reason, result: str, rule: str | None) -> str:
     if reason.kind is Kind.PENDING:
         return "Run the workflow until that job succeeds. `filecontract status` says why it failed."
     if reason.kind is Kind.MODIFIED:
@@ -84,7 +92,7 @@ def _remedy(reason: Reason, result: str) -> str:
         return f"Rebuild it with the plugin and -f, or publish it as edited after `{accept}`."
     if reason.kind is Kind.UNREVIEWED:
         return f"Run Snakemake for {result} with the plugin. It makes only what has to be made."
-    return f"{_RUN_AGAIN} `-R` with the rule; or return to what it was made from."
+    return f"{_RUN_AGAIN} `-R {rule or 'RULE'}`; or return to what it was made from."
 
 
 def against_references(collected: Collected, references: Sequence[str]) -> Iterator[Finding]:

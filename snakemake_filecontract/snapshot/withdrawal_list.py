@@ -1,7 +1,7 @@
 """The withdrawals that a root of snapshots remembers, whatever a later configuration says."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -59,11 +59,22 @@ class WithdrawalList:
         forgotten = self.not_repeated(release)
         for sample in sorted(forgotten.keys() & set(registered)):
             decision = forgotten[sample]
-            expected = f"{quote(sample)} under `withdraw`, as in {decision.run_id}"
+            expected = f"{quote(sample)} under `withdraw`, as it was for {decision.run_id}"
             found = f"it would be published, though it was withdrawn: {decision.reason}"
             remedy = "Name it under `withdraw` again, or delete its row. If it may be published "
             remedy += "after all, name it with the reason under `reinstate`."
             yield Finding("WITHDRAWN_SAMPLE_USED", str(self.path), expected, found, remedy)
+
+    @classmethod
+    def add_at_once(cls, release: Release, known: Collection[str]) -> None:
+        """A withdrawal holds though its own release is refused, or is never asked for.
+
+        Only one of a `known` sample: a mistyped id must go on being refused.
+        """
+        if named := release.withdraw.intersection(known):
+            remembered = cls.read(release.root, ())
+            if not named <= remembered.withdrawn.keys():
+                remembered.add(replace(release, withdraw=named, reinstate={}))
 
     def add(self, release: Release) -> None:
         withdrawn, decisions = self.withdrawn, dict(self.decisions)

@@ -30,6 +30,8 @@ class Workflow:
     """About those of them whose outputs were made with other settings than today's."""
     stray_withdrawals: Mapping[str, Finding] = field(default_factory=dict)
     """Those of the configuration that have no effect, by their samples."""
+    config: Mapping[str, Any] = field(default_factory=dict)
+    """Its chosen keys as Snakemake reads them, where no job was compared with its rule."""
 
     def to_json(self) -> dict[str, Any]:
         findings = [finding.to_json() for finding in self.findings]

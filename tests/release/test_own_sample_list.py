@@ -69,6 +69,13 @@ def test_other_params_and_the_kept_output_of_a_failed_job_are_not_published(lab)
     assert not (lab / "publish").exists()
 
 
+def test_an_ordinary_run_makes_the_registry_and_a_withdrawal_known_to_a_release_of_files(lab):
+    lab.snakefile(SNAKEFILE.replace('"shared"', '"withdraw": {"s2": "asked"}, "shared"'))
+    lab.run()
+    assert "WITHDRAWN_SAMPLE_USED" in lab.cli("publish", "--run-id", "p", "out/all", code=1).stderr
+    lab.cli("publish", "--run-id", "p", "out/s1.called")
+
+
 def test_without_records_snakemakes_database_gives_the_rule_and_the_params(lab):
     pytest.importorskip("snakemake.persistence.db")
     database = "--persistence-backend", "db"

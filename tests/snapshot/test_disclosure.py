@@ -13,10 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import snakemake_filecontract as fc
-from snakemake_filecontract.lineage.record import Content, Input, Role
 from snakemake_filecontract.release import direct, steps
 from snakemake_filecontract.release.config import Config
-from snakemake_filecontract.snapshot import collecting
+from snakemake_filecontract.snapshot.disclosure import WITHHELD
 from snakemake_filecontract.snapshot.workflow import Workflow
 
 COLUMNS, KEYS = ("born", "name", "status"), ("linkage", "site")
@@ -161,6 +160,13 @@ def test_warnings_are_stored_without_the_values_that_they_quote(lab):
     assert b"Ada" not in lab.published_bytes("r3")
 
 
+def test_a_warning_about_the_contract_names_no_unpublished_file(lab):
+    lab.project.contract("outputs: [{path: by/Ben_Ostrow, checks: [non_empty]}]")
+    assert "Ostrow" in lab.warnings()["CONTRACT_ENTRY_UNUSED"].found
+    (stored,) = fc.open_snapshot("publish", "r1").warnings
+    assert (stored.place, stored.found, stored.remedy) == ("filecontract.yaml:1", WITHHELD, "")
+
+
 def test_a_cell_that_a_rule_takes_from_the_registry_reaches_its_job_and_no_snapshot(lab):
     lab.project.snakefile("""
         import snakemake_filecontract as fc
@@ -185,14 +191,80 @@ def test_a_cell_that_a_rule_takes_from_the_registry_reaches_its_job_and_no_snaps
     assert lab.published_bytes().count(b"19610309") == 1
 
 
-def test_an_undeclared_read_is_named_only_in_the_project_and_may_be_of_the_sheet(lab, monkeypatch):
-    files = [lab.write("make.sh", "cat"), lab.write("../private", "x").resolve(), Path("s.csv")]
-    digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
-    names = "make.sh", str(files[1]), "s.csv"
-    reads = [Input(n, Role.FILE, Content(d, 1)) for n, d in zip(names, digests, strict=True)]
-    monkeypatch.setattr(collecting, "_observed", lambda record: (reads, ["bwa 0.7"]))
-    lab.publish(shared=[])
-    for job in lab.lineage().jobs.values():
-        assert [(r.path, r.sha256) for r in job.reads] == [("make.sh", digests[0]), ("s.csv", None)]
-    assert "call: bwa 0.7" in lab.project.read("publish/r1/README.md")
-    assert list(lab.refusal(shared=[], withdraw={"s2": "asked"})) == ["WITHDRAWN_SAMPLE_USED"]
+def sha256(path):
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+def test_an_undeclared_read_is_named_only_in_the_project_and_may_be_of_the_sheet(lab):
+    lab.write("make.sh", "cat s.csv ../private linked | wc -l")
+    lab.write("../private", "x"), os.symlink(lab.write("../elsewhere", "y").resolve(), "linked")
+    lab.sh("bash make.sh > out/all", ["out/all"], ["ref"])
+    assert lab.publish(per_sample=[]).disclosed.from_registry == ["out/all"]
+    (job,) = lab.lineage().jobs.values()
+    assert {r.path: r.sha256 for r in job.reads} == {"make.sh": sha256("make.sh"), "s.csv": None}
+    unnamed = "private", "elsewhere", *map(sha256, ("../private", "linked", "s.csv"))
+    assert [text for text in unnamed if text.encode() in lab.published_bytes()] == []
+    assert f"wc ({sha256(shutil.which('wc'))[:12]})" in lab.project.read("publish/r1/README.md")
+    assert list(lab.refusal(per_sample=[], withdraw={"s2": "asked"})) == ["WITHDRAWN_SAMPLE_USED"]
+
+
+READS = {
+    "declared": ("cat s.csv", ["s.csv"]),
+    "undeclared": ("cat s.csv", []),
+    "through a link": ("cat link", []),
+    "a copy": ("cat copy", []),
+    "a copy of an earlier state": ("cat earlier", ["earlier"]),
+    "the manifest": ("cat state/discovery/manifest.json", []),
+}
+
+
+@pytest.mark.parametrize("way", READS)
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_release_of_files_knows_the_registry_however_it_was_read(lab, way, is_lost):
+    release = {"run_id": "r1", "version": "1"}
+    config = {"artifacts": "state", "discovery": {"registry": "s.csv"}, "publish": release}
+    fc.publish(config)
+    shutil.copy("s.csv", "earlier")
+    lab.edit_sheet("treated", "control")
+    fc.publish(config)
+    shutil.copy("s.csv", "copy"), os.symlink("s.csv", "link")
+    command, inputs = READS[way]
+    lab.sh(f"{command} | wc -l > count", ["count"], inputs)
+    digests = list(map(sha256, ("s.csv", "earlier", "state/discovery/manifest.json")))
+    if is_lost:
+        shutil.rmtree("state")
+    paper = {"version": "1", "shared": "count"}
+    assert fc.publish({"publish": {"run_id": "paper", **paper}}).disclosed.from_registry == [
+        "count"
+    ]
+    assert [digest for digest in digests if digest.encode() in lab.published_bytes("paper")] == []
+    fc.publish(config | {"publish": {"run_id": "r2", "version": "1", "withdraw": {"s2": "asked"}}})
+    if is_lost:
+        shutil.rmtree("state")
+    with pytest.raises(fc.Refusal, match="WITHDRAWN_SAMPLE_USED count"):
+        fc.publish({"publish": {"run_id": "revised", **paper}})
+
+
+def test_what_discovery_and_the_snakefile_read_gives_nothing_away(lab):
+    lab.project.snakefile("""
+        import snakemake_filecontract as fc
+        configfile: "c.yaml"
+        DOSES = open("doses.txt").read()
+        module filecontract:
+            snakefile: fc.snakefile()
+            config: {"discovery": {"registry": "s.csv", "on_reject": "record"}}
+        use rule * from filecontract as fc_*
+        rule count:
+            input: "artifacts/discovery/manifest.json", "doses.txt"
+            output: "count"
+            shell: "cat {input} c.yaml | wc -l > {output}"
+    """)
+    lab.write("c.yaml", "pin: 4711"), lab.write("doses.txt", "s1 5mg")
+    lab.write("raw/Ada_Quill.gz", "no gzip")
+    lab.write("s.csv", lab.project.read("s.csv") + "\ns3,raw/Ada_Quill.gz,,\n")
+    lab.project.run("count")
+    lab.project.cli("publish", "--run-id", "paper", "count")
+    files = "c.yaml", "doses.txt", "s.csv", "artifacts/discovery/manifest.json"
+    published = lab.published_bytes("paper").decode()
+    assert [text for text in ("Quill", *map(sha256, files)) if text in published] == []
+    assert "c.yaml" in published

@@ -7,15 +7,19 @@ import shutil
 import time
 
 import pytest
-from lineage.bench import job
+from lineage.bench import attempt, job
 from tampering import reseal, unlock
 
 import snakemake_filecontract as fc
-from snakemake_filecontract.lineage.record import DeclaredInput, Role
-from snakemake_filecontract.lineage.recording import record_edit
-from snakemake_filecontract.release import settings
-from snakemake_filecontract.snapshot import collecting
+from snakemake_filecontract.lineage import reruns
+from snakemake_filecontract.lineage.adoption import adopt
+from snakemake_filecontract.lineage.job import Input, Role
+from snakemake_filecontract.lineage.present import Present
+from snakemake_filecontract.lineage.versions import record_edit
+from snakemake_filecontract.observation.config_keys import digest_of_key
+from snakemake_filecontract.observation.seen import Observation
 from snakemake_filecontract.snapshot.lineage import LineageState
+from snakemake_filecontract.values import portable_digest
 
 
 def replace_under_an_old_time(lab, name, text="other bytes"):
@@ -47,9 +51,9 @@ def test_an_aggregate_of_earlier_results_is_refused(lab):
 
 
 def test_an_ancient_reference_counts_once_the_provenance_names_it(lab):
-    lab.make({"out/all": "a"}, [DeclaredInput("genes", Role.ANCIENT), "out/s1"])
+    lab.make({"out/all": "a"}, [Input("genes", Role.ANCIENT), "out/s1"])
     lab.write("genes", "one")
-    lab.make({"out/all": "b"}, [DeclaredInput("genes", Role.ANCIENT), "out/s1"])
+    lab.make({"out/all": "b"}, [Input("genes", Role.ANCIENT), "out/s1"])
     lab.write("genes", "two")
     assert "genes has changed" in lab.refusal(references=["genes"])["STALE_RESULT"].found
     assert lab.publish().is_new
@@ -81,9 +85,8 @@ def test_a_folder_that_has_lost_a_file_is_refused_and_an_added_one_is_unrecorded
 
 def test_an_index_that_a_job_wrote_into_its_input_folder_is_no_edit(lab):
     lab.make({"db": {"genome": "1"}}, ["ref"])
-    lab.make({"out/all": "mapped"}, ["db"])
-    lab.write("db/genome.fai", "index")
-    assert lab.warnings()["NOT_CHECKED"].path == "db"
+    lab.sh("echo index > db/genome.fai; echo mapped > out/all", ["out/all"], ["db"])
+    assert lab.warnings() == {}
     lab.write("db/genome", "2")
     assert "RESULT_MODIFIED" in lab.refusal()
     time.sleep(0.002)
@@ -92,10 +95,9 @@ def test_an_index_that_a_job_wrote_into_its_input_folder_is_no_edit(lab):
 
 
 @pytest.mark.parametrize("pending", ["out/s2", "notes"])
-def test_the_kept_output_of_a_failed_job_is_refused(lab, monkeypatch, pending):
+def test_the_kept_output_of_a_failed_job_is_refused(lab, pending):
     lab.write("notes/a", "made before the plugin")
-    tracer = collecting.Tracer(lab.path, {pending: "failed"}.get)
-    monkeypatch.setattr(collecting, "tracer_of", lambda _: tracer)
+    attempt(lab.project, {pending: {"a": "new"} if pending == "notes" else "new"}, fails=True)
     assert (
         pending in lab.refusal(per_sample=[], shared=["out/all", "notes"])["RESULT_PENDING"].found
     )
@@ -186,12 +188,14 @@ def test_a_changed_row_is_told_and_may_be_made_to_refuse(lab):
     lab.make({"design": "from the sheet, undeclared"})
     lab.publish()
     lab.edit_sheet("control", "treated")
-    warning = lab.warnings("r2", shared=["out/all", "design"])["ROW_CHANGED"]
+    warning = lab.warnings("r2", shared=["out/all", "design"], columns="condition")["ROW_CHANGED"]
     assert warning.found == "condition changed after design, out/all, out/s2 was made"
     assert lab.project.json("verify", "publish/r2")["changed_rows"] == [
         {"sample": "s2", "columns": ["condition"], "files": ["design", "out/all", "out/s2"]}
     ]
     assert lab.publish("r3", {"rebuild_on": "born"}).is_new
+    assert [row.sample for row in lab.lineage("r3").changed_rows] == ["s2"]
+    assert b"condition" not in lab.published_bytes("r3")
     for rebuild_on in ("condition", {"condition": "merge"}):
         assert list(lab.refusal(discovery={"rebuild_on": rebuild_on})) == ["STALE_RESULT"]
     lab.call("s2"), lab.merge()
@@ -238,49 +242,128 @@ def test_list_names_the_snapshots_and_what_only_looks_like_one(lab):
     ]
 
 
-HERE = "{here}"
+def in_command(value, workdir):
+    return {"digests": {"variable/X": portable_digest(value, workdir)}}
+
+
+def read(key, **config):
+    return {"seen": Observation(settings={key: digest_of_key(key, config, "/")})}
+
+
 SETTINGS = {
-    "the same": ({"params": {"q": 1}}, {"params": {"q": 1}}, None),
-    "a param": ({"params": {"q": 1}}, {"params": {"q": 2}}, "STALE_RESULT"),
-    "a derived param": (
-        {"params": {"q": 1}},
-        {"params": {"q": 2}, "derived_params": ("q",)},
-        "STALE_RESULT",
-    ),
-    "the threads": ({"params": {"t": 1}}, {"params": {"t": 2}, "derived_params": ("t",)}, None),
-    "the code": ({"code": "a"}, {"code": "b"}, "STALE_RESULT"),
-    "an input": ({"inputs": ["ref"]}, {"inputs": ["raw/s1"]}, "STALE_RESULT"),
-    "a moved input": ({"inputs": ["ref"]}, {"inputs": ["moved"]}, None),
-    "a value in the command": (
-        {"variables": {"Q": "1"}, "command": "tool 1"},
-        {"variables": {"Q": "2"}, "command": "tool 2"},
-        "STALE_RESULT",
-    ),
-    "the project's place": (
-        {"variables": {"DIR": "1"}, "command": "/old/tool /old/a"},
-        {"variables": {"DIR": "2"}, "command": f"{HERE}/tool {HERE}/a"},
-        None,
-    ),
-    "a key that a script reads": (
-        {"variables": {"config[q]": "1"}},
-        {"variables": {"config[q]": "2"}},
-        "STALE_RESULT",
-    ),
-    "a section that a script reads": (
-        {"variables": {"config[tools]": "1"}},
-        {"variables": {"config[tools]": "2"}},
-        "NOT_CHECKED",
-    ),
+    "the same": ({"params": {"q": 1}}, {"params": {"q": 1}}, False),
+    "a param": ({"params": {"q": 1}}, {"params": {"q": 2}}, True),
+    "the threads": ({"digests": {"context": "1"}}, {"digests": {"context": "2"}}, False),
+    "the code": ({"code": "a"}, {"code": "b"}, True),
+    "an input": ({"inputs": ["ref"]}, {"inputs": ["raw/s1"]}, True),
+    "a moved input": ({"inputs": ["ref"]}, {"inputs": ["moved"]}, False),
+    "a value in the command": (in_command(1, "/old"), in_command(2, "/old"), True),
+    "the project's place": (in_command("/old/a", "/old"), in_command("/new/a", "/new"), False),
+    "a key that a script reads": (read("config/q", q=1), {}, True),
+    "a key that is as it was": (read("config/q", q=2), {}, False),
+    "a section that a script reads": (read("config/tools", tools={"x": 2}), {}, True),
 }
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-def test_a_record_is_held_against_the_settings_of_the_run(lab, name):
-    then, now, code = SETTINGS[name]
+def test_a_record_is_held_against_the_settings_of_the_last_run(lab, name):
+    then, now, is_stale = SETTINGS[name]
     shutil.copy("ref", "moved")
     lab.make({"a": "result"}, **then)
-    if "command" in now:
-        now = now | {"command": now["command"].format(here=lab.path)}
-    kept = settings.KeptJob("make", ["a"], [], job(["a"], **now), of_resources=["t"])
-    found = settings.findings([kept], {"q": 2, "tools": {"x": 1}})
-    assert {finding.code for finding in found} == ({code} if code else set())
+    config, present = {"q": 2, "tools": {"x": 1}}, Present.at(lab.path)
+    present.workflow = lab.store.share([], "a later run")
+    left = reruns.Left(
+        (), lambda: job(["a"], **now), lambda key: digest_of_key(key, config, "/"), None
+    )
+    reruns.review(lab.record("a"), left, present, may_write=True)
+    only = {"per_sample": [], "shared": ["a"], "references": []}
+    found = lab.refusal(**only) if is_stale else lab.warnings(**only)
+    assert list(found) == ["STALE_RESULT"] * is_stale
+
+
+@pytest.mark.parametrize("hidden", ["genes", "count.sh", "../genes"])
+def test_a_result_is_refused_once_a_file_that_it_read_undeclared_has_changed(lab, hidden):
+    lab.write(hidden, "echo 1\n")
+    lab.sh(f"bash {hidden} > counts", ["counts"])
+    lab.merge("counts", "ref")
+    assert lab.warnings() == {}
+    replace_under_an_old_time(lab, hidden, "echo 2\n")
+    found = lab.refusal()["STALE_RESULT"].found
+    assert f"{os.path.basename(hidden)} changed, which this job read without declaring it" in found
+
+
+def test_a_changed_key_that_a_run_block_read_is_refused_by_the_command_and_the_module(lab):
+    lab.project.snakefile("""
+        import snakemake_filecontract as fc
+        configfile: "c.yaml"
+        module filecontract:
+            snakefile: fc.snakefile()
+            config: config["filecontract"]
+        use rule * from filecontract as fc_*
+        rule cut:
+            output: "cut"
+            run: Path(output[0]).write_text(str(config["least"]))
+    """)
+    section = "filecontract: {publish: {run_id: r1, version: a, shared: cut, config_keys: least}}"
+    lab.write("c.yaml", f"least: 1\n{section}")
+    lab.project.run("cut")
+    lab.write("c.yaml", f"least: 2\n{section}")
+    assert "c.yaml changed since a run" in lab.project.cli("publish", "c.yaml", code=1).stderr
+    assert "config/least changed" in lab.project.fail("fc_publish", guarded=False)
+    lab.project.run("fc_publish")
+    snapshot = fc.open_snapshot("publish", "r1")
+    assert snapshot.file("cut").read_text() == "2"
+    assert snapshot.description.provenance["config"] == {"least": 2}
+    assert lab.project.is_up_to_date("fc_publish")
+
+
+def test_a_key_is_not_published_if_the_run_had_another_value_for_it(lab):
+    lab.project.snakefile("""
+        configfile: "c.yaml"
+        rule a:
+            output: "a"
+            params: v=config["in_param"], d=config["day"], p=config["pattern"]
+            shell: "echo {params.v} {config[in_command]} '{config[day]}' > {output}"
+        rule b:
+            input: "a"
+            output: "b{n}"
+            params: p=config["pattern"].replace("1", "{n}"), q=config["filled"]
+            run: Path(output[0]).write_text(str([config["in_block"], config["day"]]))
+    """)
+    keys = "in_param", "in_command", "in_block"
+    settings = "".join(f"{key}: 1\n" for key in keys)
+    settings += "day: {1: 2024-01-31}\npattern: a1\nfilled: 'x{n}'\n"
+    section = "filecontract: {publish: {run_id: r1, version: a, shared: b1, config_keys: all}}"
+    lab.write("c.yaml", settings + section)
+    lab.project.run("b1", "--config", *(f"{key}=2" for key in keys))
+    found = {f["found"] for f in lab.project.json("publish", "c.yaml", code=1)["findings"]}
+    names = 'config["in_param"]', "config/in_command", "config/in_block"
+    assert {text.replace("'", '"') for text in found} == {f"another {name}" for name in names}
+    lab.project.run("b1")
+    lab.project.cli("publish", "c.yaml")
+
+
+def test_a_reader_is_told_of_a_job_that_was_not_seen_or_was_adopted(lab):
+    lab.publish()
+    assert "may have read other files" not in lab.project.read("publish/r1/README.md")
+    lab.merge(seen=Observation(unknown=("it called lims.example",)))
+    lab.write("old", "made before")
+    adopt(lab.path, [job(["old"], rule="early")], ["old"])
+    lab.publish("r2", shared=["out/all", "old"])
+    facts = {j.rule: (j.is_observed, j.is_adopted) for j in lab.lineage("r2").jobs.values()}
+    assert facts == {"call": (True, False), "merge": (False, False), "early": (False, True)}
+    readme = lab.project.read("publish/r2/README.md")
+    assert (readme.count("may have read other"), readme.count("only after it had run")) == (2, 1)
+    assert b"lims.example" not in lab.published_bytes("r2")
+
+
+def test_diff_names_other_software_and_another_undeclared_file(lab):
+    lab.write("one", "1"), lab.write("two", "2")
+    for run_id, command in ("r1", "cat one"), ("r2", "tac two"):
+        lab.sh(f"{command} > out/all", ["out/all"])
+        lab.publish(run_id)
+    assert fc.diff("publish/r1", "publish/r2").reasons["out/all"] == [
+        "rule make: input one was removed",
+        "rule make: input two was added",
+        "rule make: other software: cat, tac",
+    ]

@@ -7,8 +7,8 @@ import pytest
 from tampering import unlock
 
 import snakemake_filecontract as fc
-from snakemake_filecontract.lineage.record import DeclaredInput, Role
-from snakemake_filecontract.release import steps
+from snakemake_filecontract.lineage.job import Input, Role
+from snakemake_filecontract.release import direct, steps
 from snakemake_filecontract.release.config import Config
 from snakemake_filecontract.snapshot.workflow import PlannedJob, Workflow
 
@@ -82,7 +82,7 @@ def test_a_root_remembers_a_withdrawal_until_it_is_lifted(lab):
     assert {one["run_id"]: one["withdrawn"] for one in listed} == {"r1": ["s2"], "r2": []}
     assert "holds withdrawn: s2" in lab.project.cli("list").stdout
     (lab.path / "publish/withdrawals.json").rename("lost")
-    assert "as in r2" in lab.refusal(shared=[])["WITHDRAWN_SAMPLE_USED"].expected
+    assert "as it was for r2" in lab.refusal(shared=[])["WITHDRAWN_SAMPLE_USED"].expected
     (lab.path / "lost").rename("publish/withdrawals.json")
     shutil.rmtree(unlock(lab.path / "publish/r2"))
     assert list(lab.refusal(shared=[], exclude={"s2": "QC"})) == ["WITHDRAWN_SAMPLE_USED"]
@@ -91,6 +91,25 @@ def test_a_root_remembers_a_withdrawal_until_it_is_lifted(lab):
     assert list(lab.refusal(reinstate={"s2": "consent"}, **WITHDRAW)) == ["CONFIG_INVALID"]
     lab.publish("r3", reinstate={"s2": "consent given again"})
     assert "out/s2" in lab.publish("r4").snapshot.files
+
+
+@pytest.mark.parametrize("code", ["WITHDRAWN_SAMPLE_USED", "RUN_ID_TAKEN", "FILE_MISSING"])
+def test_a_withdrawal_holds_though_its_own_release_was_refused(lab, code):
+    lab.publish()
+    if code == "FILE_MISSING":  # Discovery refuses.
+        lab.edit_sheet("raw/s1", "raw/none")
+    with pytest.raises(fc.Refusal, match=code):
+        lab.publish(shared=[] if code == "RUN_ID_TAKEN" else ["out/all"], **WITHDRAW)
+    lab.edit_sheet("raw/none", "raw/s1")
+    assert "WITHDRAWN_SAMPLE_USED" in lab.refusal(shared=[])
+
+
+def test_neither_a_preview_nor_a_mistyped_id_is_remembered(lab):
+    release = {"run_id": "r1", "version": "1", **WITHDRAW}
+    direct.preview(Config.parse({"discovery": {"registry": "s.csv"}, "publish": release}), {})
+    for _ in range(2):
+        assert list(lab.refusal(withdraw={"S22": "asked"})) == ["EXCLUSION_UNKNOWN"]
+    assert not (lab.path / "publish").exists()
 
 
 def test_a_remembered_withdrawal_needs_no_repeating_once_the_row_is_deleted(lab):
@@ -129,7 +148,7 @@ def test_a_row_that_no_lineage_shows_is_found_in_the_result(lab):
 
 def test_a_result_of_an_earlier_sheet_is_refused_though_it_is_not_stale(lab):
     lab.publish()
-    lab.make({"out/all": "rows"}, [DeclaredInput("s.csv", Role.ANCIENT)])
+    lab.make({"out/all": "rows"}, [Input("s.csv", Role.ANCIENT)])
     lab.edit_sheet("s2,raw/s2,1977-11-23,control", "")
     assert "earlier state" in lab.refusal(**WITHDRAW)["WITHDRAWN_SAMPLE_USED"].found
 

@@ -1,4 +1,4 @@
-"""Tables and a report of version 2, from generated exports. Never remake the archive."""
+"""Tables and reports of versions 2 and 3, from generated exports. Never remake an archive."""
 
 import tarfile
 from pathlib import Path
@@ -11,9 +11,31 @@ from snakemake_filecontract.tables.figures.report import verify_report
 from snakemake_filecontract.tables.parity.result import verify_result
 
 
-def test_the_catalog_its_parity_and_each_edition_of_the_report(here):
-    with tarfile.open(Path(__file__).with_name("tables-2.tar.gz")) as archive:
+def unpack(here, version):
+    with tarfile.open(Path(__file__).with_name(f"tables-{version}.tar.gz")) as archive:
         archive.extractall(here.path, filter="data")
+
+
+def test_what_version_3_has_added_reads_back(here):
+    unpack(here, 3)
+    snapshot = fc.open_snapshot("publish", "r1")
+    _, south = snapshot.catalog.canonical["sales"]["sources"]
+    assert south["options"]["encoding"] == "cp1252"
+    assert '"\'=boots",30.00' in snapshot.file("csv/sales.csv").read_text()
+    assert snapshot.description.parity["compared"] == ["sales", "staff"]
+    assert verify_result(Path("artifacts/parity/r1/staff.parity.json"))["rows"] == 2
+    (here / "staff.xlsx").unlink()
+    report = verify_report(Path("reports/r1"))
+    assert (report["format_version"], report["withheld"], report["hidden_rows"]) == (
+        3,
+        ["staff"],
+        1,
+    )
+    assert [warning["code"] for warning in report["warnings"]] == ["NO_FINAL_NEWLINE", "TOTALS_ROW"]
+
+
+def test_the_catalog_its_parity_and_each_edition_of_the_report(here):
+    unpack(here, 2)
     catalog = fc.open_snapshot("publish", "r1").catalog
     text, workbook = catalog.canonical["sales"]["sources"]
     assert (text["left_out"], workbook["spellings"]["Day"], catalog.gate) == (

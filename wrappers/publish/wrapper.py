@@ -16,7 +16,8 @@ with steps.job(snakemake.log) as findings:
     config = Config.parse({"publish": options, **discovery})
     recorded = steps.recorded_config(config, snakemake.config)
     strays = steps.find_stray_withdrawals(config, snakemake.config)
-    workflow = Workflow(recorded_rules(Path.cwd()), stray_withdrawals=strays)
+    chosen = steps.chosen_config(config, snakemake.config)
+    workflow = Workflow(recorded_rules(Path.cwd()), stray_withdrawals=strays, config=chosen)
     samples = Samples.read(Path(manifest), state, None) if manifest else None
     publication = steps.publish_release(config, workflow, Path.cwd(), recorded, samples)
     findings += publication.warnings
