@@ -1,9 +1,13 @@
+import io
+import subprocess
 import time
+from contextlib import chdir, redirect_stderr, redirect_stdout
 
 import pytest
 from lineage.bench import Bench
 
 import snakemake_filecontract as fc
+from snakemake_filecontract.cli.main import main
 
 CONFIG = {
     "discovery": {"registry": "r.csv"},
@@ -14,6 +18,23 @@ CONFIG = {
         "shared": ["out/summary.tsv"],
     },
 }
+
+
+@pytest.fixture(autouse=True)
+def commands_in_this_process(project, monkeypatch):
+    """Starting Python takes longer than most of these tests. Those of the examples do start it."""
+
+    def cli(*arguments, code=0):
+        out, err = io.StringIO(), io.StringIO()
+        with chdir(project.path), redirect_stdout(out), redirect_stderr(err):
+            try:
+                exit_code = main(list(map(str, arguments)))
+            except SystemExit as wrong_usage:
+                exit_code = wrong_usage.code
+        assert exit_code == code, out.getvalue() + err.getvalue()
+        return subprocess.CompletedProcess(arguments, code, out.getvalue(), err.getvalue())
+
+    monkeypatch.setattr(project, "cli", cli)
 
 
 @pytest.fixture
