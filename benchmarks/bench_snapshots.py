@@ -9,8 +9,12 @@ from pathlib import Path
 from measure import compare, run
 
 from snakemake_filecontract.contract.entries import Contract
-from snakemake_filecontract.lineage.record import DeclaredInput, JobSettings
+from snakemake_filecontract.lineage.digests import Digests
+from snakemake_filecontract.lineage.job import Input, Job, Output
 from snakemake_filecontract.lineage.recording import Recorder
+from snakemake_filecontract.lineage.store import Store
+from snakemake_filecontract.lineage.versions import Versions
+from snakemake_filecontract.observation.seen import Observation
 
 FILES, FILE_MEBIBYTES = 64, 64
 SIZES = 2000, 20_000
@@ -51,13 +55,13 @@ def discovery(folder: Path) -> None:
 def recorded_project(folder: Path, count: int) -> Path:
     """A job for each sample and one over all, recorded without Snakemake to save its time."""
     (folder / "out").mkdir(parents=True)
-    recorder = Recorder(folder, Contract.find(folder))
+    digests = Digests(Store(folder))
+    recorder, versions = Recorder(digests), Versions(digests, Contract.find(folder))
 
     def make(rule: str, output: str, inputs: list[str]) -> None:
-        settings = JobSettings(rule, inputs=tuple(map(DeclaredInput, inputs)), outputs=(output,))
-        started = recorder.start(settings)
+        started = recorder.start(Job(rule, (Output(output),), tuple(map(Input, inputs))))
         (folder / output).write_text(output)
-        recorder.commit(recorder.finish(started, [output], {}), {})
+        versions.commit(recorder.finish(started, Observation(), {}, {output: folder / output}), {})
 
     samples = [f"s{number}" for number in range(count)]
     for sample in samples:
