@@ -11,15 +11,7 @@ from bench_jobs import SNAKEFILE
 from bench_trace import EXAMPLE
 from measure import Cost, compare, run
 
-GUARDED = [
-    "snakemake",
-    "--cores",
-    "2",
-    "--scheduler",
-    "greedy",
-    "--storage-provider",
-    "filecontract",
-]
+GUARDED = "snakemake --cores 2 --scheduler greedy --storage-provider filecontract"
 PANDAS = """
 rule table:
     output: "results/table.csv"
@@ -36,11 +28,11 @@ rule gather:
 def build(folder: Path, observe: str) -> Cost:
     for made in ("results", "logs", ".snakemake"):
         shutil.rmtree(folder / made, ignore_errors=True)
-    return run([*GUARDED, "--storage-filecontract-observe", observe], folder)
+    return run([*GUARDED.split(), "--storage-filecontract-observe", observe], folder)
 
 
 def measure(title: str, folder: Path, rounds: int, snakefile: str | None = None) -> None:
-    print(title)
+    print(f"{title}; the median of {rounds}")
     if snakefile:
         (folder / "Snakefile").write_text(snakefile)
     compare({f"observe {value}": partial(build, folder, value) for value in ("off", "on")}, rounds)
@@ -49,7 +41,7 @@ def measure(title: str, folder: Path, rounds: int, snakefile: str | None = None)
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3, help="fewer for long runs, more for short")
     options = parser.parse_args()
     rounds = options.rounds
     with tempfile.TemporaryDirectory() as name:
@@ -58,12 +50,13 @@ if __name__ == "__main__":
         bases = "".join(random.Random(1).choices("ACGT", k=1_000_000))
         (example / "genome.fa").write_text(f">generated\n{bases}\n")
         measure("examples/variant-calling, on a generated genome of 1 Mb", example, rounds)
-        measure("A job that imports pandas", folder, rounds, PANDAS)
+        measure("A job that imports pandas", folder, rounds + 2, PANDAS)
         measure("600 tiny jobs", folder, rounds, SNAKEFILE.format(jobs=600))
         for number in range(options.files):
             path = folder / f"data/{number // 1000}/{number}.txt"
-            path.parent.mkdir(parents=True, exist_ok=True)
+            if number % 1000 == 0:
+                path.parent.mkdir(parents=True)
             path.write_text(f"{number}\n")
         for kind, inputs in (("declared", '"data"'), ("undeclared", "[]")):
             title = f"A job that opens {options.files:,} files in a folder that is {kind}"
-            measure(title, folder, rounds, MANY_FILES.format(inputs=inputs))
+            measure(title, folder, max(rounds - 1, 1), MANY_FILES.format(inputs=inputs))

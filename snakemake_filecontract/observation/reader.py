@@ -148,8 +148,9 @@ class _Reading:
         if is_run and place is not Realm.PROJECT and (not place.matters or self._is_on_path(used)):
             self._add_program(path, used, use.signature)
         elif place.matters or (path in self._named and self._places.may_be_data(path)):
+            readers = self._did.readers.get(use.signature, ())
             is_code = is_run or sources.is_code(path)
-            is_code &= not sources.is_read_as_data(path, self._did.readers.get(use.signature, ()))
+            is_code = is_code and not sources.is_read_as_data(path, readers)
             opened = Opened(path, use.signature, target if target != path else None, is_code)
             self._reads.setdefault(path, opened)
         elif place is Realm.SOFTWARE or used in self._did.by_kind[log.LOADED]:
@@ -233,8 +234,8 @@ class _Reading:
         uses = (*did.used.values(), *did.made.values(), *did.updated.values())
         looks = (path for kind in log.REACHING for path in seen[kind])
         paths = {*looks, *did.made, *(use.target for use in uses)}
-        finals = Paths(self._staged)
-        reached = filter(finals.__contains__, map(self._spelling.outside_shadow, paths))
+        start = os.path.commonprefix(list(self._staged))  # noqa: RUF071 (it only spares work)
+        reached = (p for p in map(self._spelling.outside_shadow, paths) if p.startswith(start))
         found = {
             self._staged[p] for path in reached for p in with_parents(path) if p in self._staged
         }

@@ -32,6 +32,7 @@ _IF_UNOBSERVED = {
     ),
     "it lists a folder that may hold its output": re.compile(
         rf"""(?m){_COMMAND}(?:find|ls|tree|du)(?:[ \t]+-\w+)*(?:[ \t]+\./?)?[ \t]*(?:$|[;|&>)]|\s-)
+        | {_COMMAND}(?:rg|ag|ack|fd|grep[ \t]+-\w*[rR]\w*)[ \t]
         | \b(?:listdir|scandir|walk|list\.files|Path)\(\s*(?:["']\.["'])?\s*[,)]
         | {_COMMAND}(?:cat|ls|tar|zip|wc|cp|md5sum|for|multiqc)\s(?:[^;&|\n]*\s)?[*.](?:\s|;|$)""",
         re.VERBOSE,

@@ -82,6 +82,8 @@ def test_any_other_use_of_the_path_has_to_be_observed_first(code, tmp_path):
         ("seq 5 > @; cat o/*.txt > all", "literal path"),
         ("cd work; seq 5 > ../@", "working folder"),
         ("find . -type f > @", "lists a folder"),
+        ("rg word > @", "lists a folder"),
+        ("grep -rn word > @", "lists a folder"),
         ("seq 5 > @; ln -sfr @ links/latest", "link to an output"),
         ('seq 5 > @ && ln -s "$(realpath @)" 1.link', "link to an output"),
         ("seq 5 > @; md5sum @ >> logs/sums", "does not declare"),
