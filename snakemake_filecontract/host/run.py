@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from snakemake_filecontract.findings import Finding
@@ -14,7 +15,7 @@ from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.lifecycle import Ending
 from snakemake_filecontract.promotion.run import Options
 from snakemake_filecontract.promotion.supervisor import Supervisor
-from snakemake_filecontract.promotion.supervisor_process import SupervisorProcess
+from snakemake_filecontract.promotion.supervisor_process import SupervisorLost, SupervisorProcess
 
 
 class GuardedRun:
@@ -53,7 +54,8 @@ class GuardedRun:
     def tidy(self) -> None:
         if self._process:
             self.commits.wait()
-            self.supervisor.tidy()
+            with suppress(SupervisorLost):  # Its jobs have reported that.
+                self.supervisor.tidy()
 
     def close(self) -> None:
         if self._process:

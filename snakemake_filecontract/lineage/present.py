@@ -197,9 +197,10 @@ class Present:
             return FolderChange([], [], names is None)
         now, then = set(folders.fitting(names, listed.pattern)), set(listed.names)
         # A folder that has lost all of them has been archived, or is out of reach.
-        arrived, left = sorted(now - then), sorted(then - now) if now else []
-        paths = ([folders.path_in(listed.path, n) for n in side] for side in (arrived, left))
-        return FolderChange(next(paths), next(paths), folders.digest_of(names) != listed.digest)
+        sides = now - then, then - now if now else set()
+        arrived, left = ([folders.path_in(listed.path, n) for n in sorted(s)] for s in sides)
+        files = [name for name in arrived if not os.path.isdir(self.store.absolute(name))]
+        return FolderChange(files, left, folders.digest_of(names) != listed.digest)
 
     def review(self, record: Record) -> Review:
         found = self.origins.log(record.outputs[0].path).reviews.get(record.id)

@@ -63,7 +63,8 @@ def check_outputs(
             run.options.accept_shrink,
         )
         if status is None or stat.S_ISDIR(status.st_mode) != output.is_directory:
-            checked.findings.append(_absent_or_of_another_kind(candidate, status))
+            written = replace(candidate, path=transaction.candidate(name))
+            checked.findings.append(_absent_or_of_another_kind(written, status))
             continue
         checked.findings += _ensure(candidate, output, status)
         terms = run.contract.terms(name, job.rule)

@@ -426,6 +426,11 @@ class Attempt:
                 self._restore_deleted_folders()
             if not transaction.journal.is_ours():
                 raise Refusal
+            if not self._started and not transaction.line.state.needs_undo:
+                # A command has not got as far as its first line, so the job is as it was.
+                if not transaction.journal.found:
+                    transaction.journal.delete()
+                return None
             if transaction.line.state is JobState.RUNNING and self._placer:
                 direct = [m for m in transaction.direct_writes() if not has_content(m.staged)]
                 if direct:

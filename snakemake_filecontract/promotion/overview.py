@@ -17,6 +17,7 @@ from snakemake_filecontract.promotion import recovery
 from snakemake_filecontract.promotion.journal_line import JobState, JournalLine
 from snakemake_filecontract.promotion.pending import UnfinishedJobs, present_at
 from snakemake_filecontract.promotion.quarantine import quarantined
+from snakemake_filecontract.promotion.supplying import spelled_outputs
 
 
 class JobRow(NamedTuple):
@@ -85,10 +86,9 @@ def overview(workdir: Path, paths: Sequence[Path], rules: Collection[str] | None
     found = [origins.origin(name) for name in names]
     is_direct = bool(names) and all(found)
     for record in [o.record for o in found if o] if is_direct else latest_records(origins):
-        outputs = tuple([output.path for output in record.job.outputs])
         if is_chosen(record.job.rule, [made.path for made in record.outputs] if starts else ()):
             verdicts.add(record, None if is_direct else record.outputs[0].path)
-            rows[home := record.outputs[0].path], ids[home] = _row(record, outputs), record.id
+            rows[home := record.outputs[0].path], ids[home] = _row(record, store), record.id
     for name, id_ in ids.items():
         rows[name] = _with_verdict(rows[name], verdicts, id_)
     if not is_direct or not all(row.placement for row in rows.values()):
@@ -111,7 +111,8 @@ def latest_records(origins: Origins) -> Iterator[Record]:
                 yield record_from_json(log.jobs[version.job or ""])
 
 
-def _row(record: Record, outputs: Sequence[str]) -> JobRow:
+def _row(record: Record, store: Store) -> JobRow:
+    outputs = tuple(spelled_outputs(record, store).values())
     # Interned, since a hundred thousand jobs share a few of each.
     rule, reason = sys.intern(record.job.rule), sys.intern(record.placement_reason)
     placement, logs = record.placement and sys.intern(record.placement), record.job.logs

@@ -49,7 +49,7 @@ def test_each_tag_and_the_directive_have_their_own_settings(project):
         ("mod", "staged", "expected: one of the settings mode, "),
         ("mode", "in-place", "expected: one of auto, staged, in_place"),
         ("accept_shrink", "no", "expected: one of True, False"),
-        ("rerun", "content", "set it without a tag"),
+        ("rerun", "snakemake", "set it without a tag"),
     ],
 )
 def test_a_bad_directive_is_refused(name, value, message):

@@ -26,7 +26,7 @@ def test_the_next_run_recovers_by_itself(hanging, mode, number):
             assert hanging.read("out/a.txt") == "old"
         os.killpg(process.pid, number)
         process.wait(PATIENCE)
-    wait_until(lambda: list(hanging.path.glob("out/*/.snakemake/quarantine-*")))
+    wait_until(lambda: list(hanging.path.glob(".filecontract-jobs/*/.snakemake/quarantine-*")))
     assert hanging.read("out/a.txt") == "old"
     hanging.write("then", "false")
     assert "rerun-incomplete" not in hanging.fail()

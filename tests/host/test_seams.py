@@ -20,7 +20,7 @@ ALIASES = {
     **dict.fromkeys(("file", "input", "log"), "output"),
 }
 # Attributes of our own objects, and of strings, under names that stand for Snakemake's elsewhere.
-OURS = {"filecontract_guard", "layout", "record", "path", "wait_for_jobs", *dir(builtins.str)}
+OURS = {"filecontract_guard", "layout", "line", "path", "text", "wait_for_jobs", *dir(builtins.str)}
 NODES = [
     node
     for path in ROOT.glob("snakemake_filecontract/host/*.py")

@@ -47,6 +47,7 @@ EDITS = {
     "arrival in a listed folder": ("cat data/*.csv", "echo c > data/c.csv", "input"),
     "departure from a listed folder": ("cat data/*.csv", "rm data/b.csv", "input"),
     "another kind of file in it": ("cat data/*.csv", "echo c > data/README.md", "doubt"),
+    "folder beside files without an extension": ("cat bin/* | wc -c", "mkdir bin/new", "doubt"),
     "folder that was only listed": ("ls data", "echo c > data/c.csv", "doubt"),
     "file that was looked for": ("cat local.ini || echo none", "echo > local.ini", "doubt"),
     "cache that the job writes": ("cat limit; echo 7 > limit", "echo 8 > limit", "doubt"),
