@@ -41,7 +41,7 @@ def measure(title: str, folder: Path, rounds: int, snakefile: str | None = None)
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, default=100_000)
-    parser.add_argument("--rounds", type=int, default=3, help="fewer for long runs, more for short")
+    parser.add_argument("--rounds", type=int, default=3, help="the jobs with many files get fewer")
     options = parser.parse_args()
     rounds = options.rounds
     with tempfile.TemporaryDirectory() as name:
@@ -50,13 +50,13 @@ if __name__ == "__main__":
         bases = "".join(random.Random(1).choices("ACGT", k=1_000_000))
         (example / "genome.fa").write_text(f">generated\n{bases}\n")
         measure("examples/variant-calling, on a generated genome of 1 Mb", example, rounds)
-        measure("A job that imports pandas", folder, rounds + 2, PANDAS)
+        measure("A job that imports pandas", folder, rounds, PANDAS)
         measure("600 tiny jobs", folder, rounds, SNAKEFILE.format(jobs=600))
         for number in range(options.files):
             path = folder / f"data/{number // 1000}/{number}.txt"
             if number % 1000 == 0:
                 path.parent.mkdir(parents=True)
             path.write_text(f"{number}\n")
-        for kind, inputs in (("declared", '"data"'), ("undeclared", "[]")):
+        for kind, inputs, fewer in (("declared", '"data"', 1), ("undeclared", "[]", 2)):
             title = f"A job that opens {options.files:,} files in a folder that is {kind}"
-            measure(title, folder, max(rounds - 1, 1), MANY_FILES.format(inputs=inputs))
+            measure(title, folder, max(rounds - fewer, 1), MANY_FILES.format(inputs=inputs))
