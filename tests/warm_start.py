@@ -1,6 +1,6 @@
 """Real Snakemake, forked from a process that has imported it, which is most of a small run's time.
 
-Nothing of the product is imported ahead. The fork has the pipes that a started process would have,
+The tests import nothing of the product ahead. The fork has the pipes that a started process would have,
 and ends as one does, with its threads joined and its exit handlers run.
 """
 
@@ -14,10 +14,11 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 
-_IMPORTED_AHEAD = ("snakemake.cli", "snakemake.report.html_reporter", "smart_open", "yte")
+IMPORTED_AHEAD = ["snakemake.cli", "snakemake.report.html_reporter", "smart_open", "yte"]
 _MESSAGE_BYTES = 1 << 17
 _idle_servers = []
 
@@ -48,7 +49,8 @@ def run(command, folder, environment, timeout):
 def _start_server(environment):
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
-        subprocess.Popen([sys.executable, __file__], stdin=theirs, env=environment, cwd="/")
+        command = [sys.executable, __file__, *IMPORTED_AHEAD]
+        subprocess.Popen(command, stdin=theirs, env=environment, cwd="/")
     return ours
 
 
@@ -90,8 +92,10 @@ def _serve():
 if __name__ == "__main__":
     program = shutil.which("snakemake")
     sys.path[0] = os.path.dirname(program)
-    for name in _IMPORTED_AHEAD:
+    for name in sys.argv[1:]:
         importlib.import_module(name)
+    # Snakemake would wait a second for the timer of its rate limit before it exits.
+    threading.Timer.daemon = property(lambda _: True, lambda *_: None)
     gc.freeze()
     request = _serve()
     os.chdir(request["folder"])

@@ -1,6 +1,6 @@
-"""Random workflows and edits, run with skipping, against plain Snakemake's build from nothing.
+"""Random edits of random workflows, against plain Snakemake's build from nothing.
 
-python -m lineage.rebuilds FIRST_SEED LAST_SEED STEPS
+python -m lineage.rebuilds FIRST_SEED LAST_SEED EDITS
 """
 
 import copy
@@ -10,163 +10,67 @@ import random
 import shutil
 import sys
 import tempfile
+import traceback
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir, redirect_stderr, redirect_stdout
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+import warm_start
 from lineage.forked import CLUSTER, Forked
+from lineage.random_workflows import HABITS, RAWS, expanded, random_rules, results_of, sources
 
 from snakemake_filecontract.cli.main import main
 
-SAMPLES = ("a", "b")
-RAWS = ("raw/a", "raw/b", "raw/reference")
-# It has few results, so that other settings and inputs often give the same bytes.
-MIX = """
-    settings=$1 inputs=$2 log=$3; shift 3
-    all=$( (echo "$settings"; for i in $inputs; do find -L $i -type f ! -name '.*' | sort |
-        xargs cat; done) | cksum | cut -d' ' -f1)
-    echo $all > $log; echo $log >> ran
-    for output; do
-        all=$((all / 7))
-        case $output in *.d) mkdir -p $output; output=$output/member;; esac
-        yes $((all % 3)) | head -c SIZE > $output
-    done
-    case $settings in *broken*) exit 1;; esac
-"""
-SCRIPT = """
-    import subprocess
-    from helper_{name} import HELPED
-    # {comment}
-    settings = f"{code} {{snakemake.params.p}} {{snakemake.config['{name}']}} {{HELPED}}"
-    files = [" ".join(snakemake.input), snakemake.log[0], *snakemake.output]
-    subprocess.run(["sh", "mix", settings, *files], check=True)
-"""
-
-
-@dataclass
-class Rule:
-    name: str
-    kind: str
-    per_sample: bool
-    inputs: list[str]
-    outputs: list[str]
-    temporary: list[str]
-    group: str | None
-    is_checkpoint: bool
-    settings: dict[str, int] = field(default_factory=dict)
-
-    @property
-    def log(self):
-        return f"logs/{self.name}{'-{s}' * self.per_sample}"
-
-    def setting(self, name):
-        return self.settings.get(name, 0)
-
-    def text(self, checkpoints):
-        def declared(path):
-            text = f"directory({path!r})" if path.endswith(".d") else repr(path)
-            return f"temp({text})" if path in self.temporary else text
-
-        def read(path):
-            if path in checkpoints:
-                return f"lambda w: checkpoints.{checkpoints[path]}.get().output[0]"
-            return repr(path) if self.per_sample else f"expand({path!r}, s={SAMPLES})"
-
-        inputs = self.inputs[:: -1 if self.setting("order") else 1]
-        settings = f"{self.setting('code')} {{params.p}} {{config[{self.name}]}}"
-        command = f"sh mix '{settings}' '{{input}}' {{log}} {{output}} # {self.setting('comment')}"
-        action = {
-            "shell": f'shell: "{command}"',
-            "run": f'run:\n        shell("{command}")',
-            "script": f'script: "{self.name}.py"',
-        }[self.kind]
-        param = "broken" if self.setting("broken") else self.setting("param")
-        lines = [
-            f"{'checkpoint' if self.is_checkpoint else 'rule'} {self.name}:",
-            f"input: {', '.join(map(read, inputs))}",
-            f"output: {', '.join(map(declared, self.outputs))}",
-            f"log: {self.log!r}",
-            f"params: p='{param}'",
-            *([f"group: {self.group!r}"] if self.group else []),
-            action,
-        ]
-        return "\n    ".join(lines)
-
-
-def random_rules(chance, kinds, on_cluster):
-    rules, files = [], ["raw/{s}", "raw/reference"]
-    for number in range(chance.randint(4, 6)):
-        name, per_sample = f"r{number}", chance.random() < 0.4
-        stem = f"out/{name}/{'{s}' if per_sample else 'all'}"
-        outputs = [
-            f"{stem}-{n}{chance.choice(['', '', '.d'])}" for n in range(chance.randint(1, 2))
-        ]
-        inputs = list({chance.choice(files[-2:]): 0, chance.choice(files): 0})
-        is_checkpoint = not per_sample and not on_cluster and chance.random() < 0.25
-        temporary = [o for o in outputs if not is_checkpoint and chance.random() < 0.25]
-        group = "g" if on_cluster and number in (1, 2) else None
-        kind = chance.choice(kinds)
-        rule = Rule(name, kind, per_sample, inputs, outputs, temporary, group, is_checkpoint)
-        rules.append(rule)
-        files += [rule.log] * (chance.random() < 0.15) + outputs
-    rules[-1].temporary = []
-    return rules
-
-
-def expanded(paths):
-    return sorted({path.format(s=sample) for path in paths for sample in SAMPLES})
+NEEDLESS = ("comment", "unread", "touch", "move")
+"""No job may run for these."""
+EDITS = (
+    *("param", "code", "order", "config", *HABITS, "hidden", "helper", *NEEDLESS),
+    *("raw", "raw", "rsync", "delete", "overwrite", "force", "damage", "restore", "undo"),
+    *("broken", "return", "return", "return"),
+)
+KILLS = ("kill -9 $(cat ../pid)", "kill -9 $(pgrep -P $(cat ../pid) -f supervisor) $(cat ../pid)")
 
 
 class Trial:
-    def __init__(self, folder, seed, kinds=(*["shell"] * 6, "script", "run")):
+    def __init__(self, folder, seed):
         self.chance = chance = random.Random(seed)
+        self.folder = folder
         self.project, self.plain = Forked(folder / "project"), Forked(folder / "plain")
         self.size = chance.choice([2, 70_000])
-        on_cluster = seed % 10 == 9
-        self.flags = ["--keep-going", *(CLUSTER if on_cluster else ())]
-        self.flags += ["--storage-filecontract-defer-hashing"] * (chance.random() < 0.25)
+        # These start a Snakemake for each job, so few workflows have them.
+        self.on_cluster, has_blocks = seed % 50 == 49, seed % 25 == 23
+        self.flags = ["--keep-going", *(CLUSTER if self.on_cluster else ())]
+        self.defers = chance.random() < 0.15
+        self.flags += ["--storage-filecontract-defer-hashing"] * self.defers
         # Snakemake's own comparison of small files would keep most jobs from being scheduled.
-        self.common = ["--max-checksum-file-size", "0", "--force-use-threads"]
-        self.rules = random_rules(chance, kinds, on_cluster)
-        self.written, self.built = {}, {}
-        self.raws = dict.fromkeys(RAWS, "p")
-        self.earlier, self.has_lost_records, self.counts = [], False, Counter()
+        self.common = ["--max-checksum-file-size", "0"]
+        kinds = [*["shell"] * 8, *["script"] * (seed % 3 == 0), *["run"] * 4 * has_blocks]
+        self.rules = random_rules(chance, kinds, self.on_cluster)
+        self.results, self.raws = results_of(self.rules), dict.fromkeys(RAWS, "p")
+        self.written, self.built, self.earlier, self.story = {}, {}, [], []
+        self.has_lost_records, self.is_settled, self.counts = False, True, Counter()
         self.project.contract(f'outputs: [{{path: "out/{{any}}", keep: {chance.randint(1, 3)}}}]')
-        self.results = expanded(o for r in self.rules for o in r.outputs if o not in r.temporary)
 
     def write(self, project, raw_time=None):
-        checkpoints = {r.outputs[0]: r.name for r in self.rules if r.is_checkpoint}
-        config = {rule.name: rule.setting("config") for rule in self.rules}
-        head = f"config.update({config})\nrule all:\n    input: {self.results}\n"
-        files = {"Snakefile": head + "\n".join(rule.text(checkpoints) for rule in self.rules)}
-        files["mix"] = MIX.replace("SIZE", str(self.size))
-        for rule in (rule for rule in self.rules if rule.kind == "script"):
-            settings = {name: rule.setting(name) for name in ("code", "comment")}
-            files[f"{rule.name}.py"] = SCRIPT.format(name=rule.name, **settings)
-            files[f"helper_{rule.name}.py"] = f"HELPED = {'1' * (1 + rule.setting('helper'))}"
-        files |= {name: text * self.size for name, text in self.raws.items()}
+        files = sources(self.rules, self.raws, self.size)
         for name, text in files.items():
-            if not (project / name).exists() or self.written.get(name) != text:
+            if text is None:
+                (project / name).unlink(missing_ok=True)
+            elif not (project / name).exists() or self.written.get(name) != text:
                 project.write(name, text)
                 if raw_time and name in RAWS:
                     os.utime(project / name, (raw_time, raw_time))
         return files
 
-    def edit(self):
-        """Gives the arguments of the next run."""
+    def edit(self, kind, rule):
         chance, before = self.chance, copy.deepcopy((self.rules, self.raws))
-        rule, raw_time, touches_all = chance.choice(self.rules), None, False
-        kinds = ["param", "code", "comment", "order", "config", "helper", "broken", "raw", "rsync"]
-        kinds += ["touch", "delete", "overwrite", "force", "damage", "restore", *["return"] * 4]
-        kinds += ["param", "param", "code", "raw", "restore"]
-        self.last_edit = kind = chance.choice(kinds)
         for other in self.rules:
             other.settings["broken"] = 0
         result = self.project / chance.choice(self.results)
         if kind in ("raw", "rsync"):
             self.raws[chance.choice(RAWS)] = chance.choice("pqr")
-            raw_time = 1000 if kind == "rsync" and not self.has_lost_records else None
         elif kind == "return" and self.earlier:
             self.rules, self.raws = copy.deepcopy(chance.choice(self.earlier[-2:]))
         elif kind == "delete" and result.exists():
@@ -175,26 +79,25 @@ class Trial:
             result.write_text("x" * self.size)
         elif kind == "damage":
             self.damage_records()
-        elif kind == "restore" and result.exists():
-            with (
-                chdir(self.project.path),
-                redirect_stderr(text := io.StringIO()),
-                redirect_stdout(text),
-            ):
-                self.counts["restored"] += not main(["restore", str(result)])
+        elif kind in ("restore", "undo") and result.exists():
+            self.restore(str(result) if kind == "restore" else "--last-run")
+        elif kind == "move":
+            self.project.path = self.project.path.rename(f"{self.project.path}+")
         else:
             rule.settings[kind] = 1 - rule.setting(kind)
-        # Snakemake sees none of these. With every job scheduled, the records alone decide.
-        unseen = [
-            [r.setting(s) for r in rules for s in ("order", "config", "helper")]
-            for rules in (before[0], self.rules)
-        ]
-        touches_all = kind in ("touch", "overwrite", "damage", "restore") or unseen[0] != unseen[1]
-        self.written = self.write(self.project, raw_time)
-        for name in RAWS if touches_all else ():
-            os.utime(self.project / name)
+        self.written = self.write(self.project, 1000 if kind == "rsync" else None)
+        # These start no job by design. With every job scheduled, the records alone decide.
+        options = [[r.setting("optional") for r in rules] for rules in (before[0], self.rules)]
+        is_only_a_doubt = options[0] != options[1] or (kind == "rsync" and self.defers)
+        if kind in ("touch", "overwrite") or is_only_a_doubt or self.has_lost_records:
+            for name in RAWS:
+                os.utime(self.project / name)
         self.earlier.append(before)
-        return rule if kind == "force" and set(rule.outputs) - set(rule.temporary) else None
+
+    def restore(self, what):
+        with chdir(self.project.path), redirect_stderr(out := io.StringIO()), redirect_stdout(out):
+            self.counts["restored"] += not main(["restore", what])
+        self.story.append(out.getvalue())
 
     def damage_records(self):
         self.has_lost_records, chance = True, random.Random(self.chance.random())
@@ -208,52 +111,87 @@ class Trial:
 
     def contents(self, project):
         files = {name: project / name for name in self.results}
-        return {n: (p / "member" if p.is_dir() else p).read_text()[:4] for n, p in files.items()}
+        return {n: (p / "member" if p.is_dir() else p).read_text() for n, p in files.items()}
 
     def built_from_nothing(self):
-        if (sources := repr(self.written)) not in self.built:
+        if (key := repr(self.written)) not in self.built:
             shutil.rmtree(self.plain.path)
             self.write(self.plain)
-            self.plain.run(*self.common, guarded=False)
-            self.built[sources] = self.contents(self.plain)
-        return self.built[sources]
+            self.plain.run(*self.common, "--force-use-threads", guarded=False)
+            self.built[key] = self.contents(self.plain)
+        return self.built[key]
 
-    def step(self):
-        forced = self.edit()
-        is_broken = any(rule.setting("broken") for rule in self.rules)
-        arguments = [*self.common, *self.flags, *(["-R", forced.name] if forced else [])]
-        printed = self.project.run(*arguments, code=None if is_broken else 0)
+    def snakemake(self, *arguments, code=0):
+        printed = self.project.run(*self.common, *self.flags, *arguments, code=code)
         ran = self.project.ran()
+        self.story.append(printed)
         self.counts.update(
-            runs=1,
             ran=len(ran),
             skipped=printed.count("skipped the job"),
             brought_back=printed.count("brought back"),
+            added=printed.count("that Snakemake would leave"),
         )
-        story = f"after {self.last_edit} in {self.project.path}:\n{printed}"
-        assert "cannot be skipped" not in printed and len(ran) == len(set(ran)), story
+        assert "cannot be skipped" not in printed and "Traceback" not in printed
+        assert len(ran) == len(set(ran)), "a job ran twice"
+        return ran
+
+    def step(self):
+        chance = self.chance
+        kind, rule, kill = chance.choice(EDITS), chance.choice(self.rules), chance.choice(KILLS)
+        self.story.append(f"=== {kind}, {rule.name}")
+        self.edit(kind, rule)
+        is_forced = kind == "force" and set(rule.outputs) - set(rule.temporary)
+        arguments = ["-R", rule.name] if is_forced else []
+        if chance.random() < 0.1 and not self.on_cluster:
+            (self.folder / "kill").write_text(kill)
+            self.counts["killed"] += bool(self.snakemake(*arguments, code=None))
+            (self.folder / "kill").unlink()
+        is_broken = any(rule.setting("broken") for rule in self.rules)
+        ran = self.snakemake(*arguments, code=None if is_broken else 0)
+        was_settled, self.is_settled = self.is_settled, not is_broken
+        self.counts.update(edits=1, failed=is_broken)
         if is_broken:
             return
-        assert not forced or set(expanded([forced.log])) <= set(ran), story
-        assert self.contents(self.project) == self.built_from_nothing(), story
-        assert not self.project.scratches(), story
-        dry_run = self.project.run("-n", *self.common, guarded=False)
-        assert "Nothing to be done" in dry_run, story + dry_run
+        assert not is_forced or set(expanded([rule.log])) <= set(ran), "a forced job did not run"
+        expected = self.built_from_nothing()
+        stale = [n for n, text in self.contents(self.project).items() if text != expected[n]]
+        assert not stale, stale
+        assert not self.project.scratches()
+        if kind in NEEDLESS and was_settled and not self.has_lost_records and not self.defers:
+            self.counts.update(needless_edits=1, needless_jobs=len(ran))
+            self.story.append(f"needless: {ran}")
+        is_plain = chance.random() < 0.1
+        again = self.project.run(*self.common, "-n", guarded=not is_plain)
+        assert "Nothing to be done" in again, again
 
-    def run(self, steps):
+    def run(self, edits):
         self.written = self.write(self.project)
-        self.project.run(*self.common, *self.flags)
-        self.project.ran()
-        for _ in range(steps):
-            self.step()
+        try:
+            self.snakemake()
+            for _ in range(edits):
+                self.step()
+        finally:
+            (self.folder / "story").write_text("\n".join(self.story))
         return self.counts
 
 
-if __name__ == "__main__":
-    first, last, steps = map(int, sys.argv[1:])
-    total = Counter()
-    for seed in range(first, last + 1):
-        folder = Path(tempfile.mkdtemp(prefix=f"rebuilds-{seed}-"))
-        total += Trial(folder, seed).run(steps)
+def _try(edits, seed):
+    warm_start.IMPORTED_AHEAD.append("snakemake_filecontract.host.scheduling")
+    folder = Path(tempfile.mkdtemp(prefix=f"rebuilds-{seed}-"))
+    try:
+        counts = Trial(folder, seed).run(edits)
+    except Exception:
+        print(f"{folder}/story tells how it came to this:\n{traceback.format_exc()[-400:]}")
+        return Counter(wrong_workflows=1)
+    if not counts["needless_jobs"]:
         shutil.rmtree(folder)
-        print(f"up to seed {seed}: {dict(total)}", flush=True)
+    return counts + Counter(workflows=1)
+
+
+if __name__ == "__main__":
+    first, last, edits = map(int, sys.argv[1:])
+    total = Counter()
+    with ProcessPoolExecutor() as pool:
+        for counts in pool.map(partial(_try, edits), range(first, last + 1)):
+            print(dict(total := total + counts), flush=True)
+    sys.exit(total["wrong_workflows"] > 0)

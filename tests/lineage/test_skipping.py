@@ -119,5 +119,5 @@ def test_a_job_that_leaves_more_than_its_outputs_is_not_brought_back(forked):
 
 def test_a_random_workflow_gives_what_a_full_rebuild_gives(tmp_path):
     """`make test-skipping` tries many more."""
-    counts = Trial(tmp_path, seed=2, kinds=["shell"]).run(steps=3)
+    counts = Trial(tmp_path, seed=2).run(edits=8)
     assert counts["skipped"] and counts["ran"]
