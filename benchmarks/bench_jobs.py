@@ -14,12 +14,6 @@ rule one:
     output: "results/{{number}}.txt"
     shell: "echo {{wildcards.number}} > {{output}}"
 """
-# The plugin also spares the scheduler idle rounds. This peer shows that gain without the guard.
-SHARED_TIMERS = """
-onstart:
-    from snakemake_filecontract.host.wakeups import share_wakeups
-    share_wakeups(workflow.scheduler)
-"""
 PEERS = {
     "plain Snakemake": [],
     "filecontract": ["--storage-provider", "filecontract"],
@@ -27,10 +21,10 @@ PEERS = {
 }
 
 
-def build(jobs: int, flags: list[str], more_code: str = "") -> Cost:
+def build(jobs: int, flags: list[str]) -> Cost:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "Snakefile").write_text(SNAKEFILE.format(jobs=jobs) + more_code)
+        (folder / "Snakefile").write_text(SNAKEFILE.format(jobs=jobs))
         # Unbounded, the scheduler's own cost grows with the square of the jobs, and hides ours.
         scheduler = ["--scheduler", "greedy", "--scheduler-subsample", "600"]
         cost = run(["snakemake", "--cores", "2", *scheduler, *flags], folder)
@@ -48,5 +42,4 @@ if __name__ == "__main__":
         del PEERS["fs plugin"]
     print(f"{options.jobs:,} tiny jobs")
     peers = {name: partial(build, options.jobs, flags) for name, flags in PEERS.items()}
-    peers["plain, with shared timers"] = partial(build, options.jobs, [], SHARED_TIMERS)
     compare(peers, options.rounds)

@@ -4,16 +4,17 @@ import argparse
 import os
 import tempfile
 from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
 
 import pysam
 from bench_checks import member, reads
 from measure import Cost, compare, run
-from snakemake_filecontract.promotion.job import Options, Run
 
 from snakemake_filecontract.contract.entries import Contract
-from snakemake_filecontract.lineage.record import DeclaredInput, JobSettings
-from snakemake_filecontract.promotion.journal_line import JobState, JournalLine, Placement
+from snakemake_filecontract.lineage.job import Input, Job, Output
+from snakemake_filecontract.observation.seen import Observation, Opened, signature_of
+from snakemake_filecontract.promotion.run import Options, Run
 
 GUARD = ("--storage-provider", "filecontract")
 # The job takes no time, so all that is added is the guard's.
@@ -61,22 +62,23 @@ def large_bam(folder: Path) -> str:
 
 
 def record(folder: Path, samples: range) -> None:
-    """A chain of ten jobs for each sample."""
+    """A chain of ten jobs for each sample, which all read one file undeclared."""
     jobs = Run(folder, Options(), Contract())
-    for sample in samples:
-        (folder / str(sample)).mkdir()
-        names = [f"{sample}/{step}.txt" for step in range(11)]
-        for step, name in enumerate(names):
-            (folder / name).write_text(name)
-            if step:
-                inputs, rule = (DeclaredInput(names[step - 1]),), f"step{step}"
-                started = jobs.recorder.start(JobSettings(rule, inputs=inputs, outputs=(name,)))
-                jobs.recorder.commit(jobs.recorder.finish(started, [name], {}), {})
-                jobs.ledger.add(JournalLine(rule, (name,), JobState.RUNNING, Placement.STAGED))
-    jobs.ledger.close(compact=False)
+    policy = str(folder / "policy")
+    seen = Observation((Opened(policy, signature_of(os.stat(policy)), None, is_code=False),))
+    chains = [[f"{sample}/{step}.txt" for step in range(11)] for sample in samples]
+    for name in chain.from_iterable(chains):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(name)
+    for names in chains:
+        for step, (source, name) in enumerate(pairwise(names)):
+            started = jobs.recorder.start(Job(f"step{step}", (Output(name),), (Input(source),)))
+            made = jobs.recorder.finish(started, seen, {}, {name: folder / name})
+            jobs.versions.commit(made._replace(placement="staged"), {})
 
 
 def questions(folder: Path) -> None:
+    (folder / "policy").write_text("strict")
     for samples in (range(1000), range(1000, 10_000)):
         record(folder, samples)
         print(f"{samples.stop * 10:,} records")

@@ -1,15 +1,14 @@
-"""A dry run over finished jobs, the start of a Snakemake that does not use us, and big folders."""
+"""The start of a Snakemake that does not use us, and big folders."""
 
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
-from base64 import urlsafe_b64encode
 from functools import partial
 from pathlib import Path
 
-from bench_jobs import PEERS, SNAKEFILE
+from bench_jobs import PEERS
 from measure import Cost, compare, run
 
 SNAKEMAKE = ["snakemake", "--cores", "2", "--scheduler", "greedy"]
@@ -19,22 +18,6 @@ rule many:
     output: directory("results/many")
     shell: "mkdir {{output}}; seq {files} | split -l 1 -a 6 - {{output}}/"
 """
-
-
-def dry_run(folder: Path, jobs: int = 10_000) -> None:
-    print(f"A dry run over {jobs:,} finished jobs")
-    (folder / "Snakefile").write_text(SNAKEFILE.format(jobs=jobs))
-    # One job is run, and its record copied, since scheduling them all takes many minutes.
-    run([*SNAKEMAKE, "results/0.txt"], folder)
-    (first,) = (folder / ".snakemake/metadata").iterdir()
-    record = first.read_text()
-    for number in range(1, jobs):
-        name = f"results/{number}.txt"
-        (folder / name).write_text(f"{number}\n")
-        first.with_name(urlsafe_b64encode(name.encode()).decode()).write_text(
-            record.replace("echo 0 > results/0.txt", f"echo {number} > {name}")
-        )
-    compare({n: partial(run, [*SNAKEMAKE, "-n", *flags], folder) for n, flags in TWO.items()}, 7)
 
 
 def start_up() -> None:
@@ -49,20 +32,18 @@ def start_up() -> None:
     print(f"Added to the start of any Snakemake: {statistics.median(times):.1f} ms")
 
 
-def folders(folder: Path) -> None:
+def folders(folder: Path, files: int = 20_000) -> None:
     def rebuild(flags: list[str]) -> Cost:
         """With `sync`, since plain Snakemake leaves the writing to the kernel."""
         return run(["sh", "-c", '"$@" && sync', "sh", *SNAKEMAKE, "-F", *flags], folder)
 
-    for files in (5000, 50_000):
-        print(f"Rebuilding a folder of {files:,} files, and then `sync`")
-        (folder / "Snakefile").write_text(FOLDER.format(files=files))
-        rebuild([])
-        compare({name: partial(rebuild, flags) for name, flags in TWO.items()})
+    print(f"Rebuilding a folder of {files:,} files, and then `sync`")
+    (folder / "Snakefile").write_text(FOLDER.format(files=files))
+    rebuild([])
+    compare({name: partial(rebuild, flags) for name, flags in TWO.items()})
 
 
 if __name__ == "__main__":
     start_up()
-    for measure in (folders, dry_run):
-        with tempfile.TemporaryDirectory() as name:
-            measure(Path(name))
+    with tempfile.TemporaryDirectory() as name:
+        folders(Path(name))

@@ -1,7 +1,7 @@
 """Real Snakemake, forked from a process that has imported it, which is most of a small run's time.
 
-The tests import nothing of the product ahead. The fork has the pipes that a started process would have,
-and ends as one does, with its threads joined and its exit handlers run.
+The tests import nothing of the product ahead. The fork has the pipes that a started process would
+have, and ends as one does, with its threads joined and its exit handlers run.
 """
 
 import gc

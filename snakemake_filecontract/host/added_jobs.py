@@ -3,19 +3,24 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
 
 from snakemake.jobs import Reason
 
 from snakemake_filecontract.findings import listed, printable
 from snakemake_filecontract.host import report
+from snakemake_filecontract.host.descriptions import text
 from snakemake_filecontract.host.outputs import guarded_outputs
 from snakemake_filecontract.host.pending import PendingJobs
 from snakemake_filecontract.host.reviews import Reviews, has_its_inputs, is_protected
 from snakemake_filecontract.lineage import plan, reruns
 from snakemake_filecontract.lineage.present import Present
-from snakemake_filecontract.lineage.store import FOLDER
+from snakemake_filecontract.lineage.store import FOLDER, without_collection
 from snakemake_filecontract.lineage.verdict import RERUNS, Kind
+
+if TYPE_CHECKING:
+    from snakemake_filecontract.promotion.supervisor import Supervisor
 
 _MOST_WARNINGS = 10
 
@@ -47,39 +52,40 @@ class AddedJobs:
         """What is said of the outdated jobs that cannot run."""
         self._seen: set[Any] = set()
         self._unannounced: list[reruns.Outdated] = []
-        self._hidden: dict[Any, reruns.HiddenInputs] = {}
+        self._hidden: dict[Any, reruns.HiddenInputs | None] = {}
+        self._current: Future[set[str]] | None = None
         self.has_records = os.path.isdir(reviews.workdir / FOLDER)
 
+    def sort_out_meanwhile(self, supervisor: "Supervisor") -> None:
+        """While Snakemake decides what runs, the supervisor sorts out the jobs that are fine."""
+        if self._current is None and self.has_records:
+            outputs = [text(job.output[0]) for job in self._dag.jobs if job.output]
+            arguments = outputs, self.reviews.workflow_digest
+            self._current = ThreadPoolExecutor(1).submit(supervisor.certainly_current, *arguments)
+
+    @without_collection()
     def add(self) -> bool:
         """After Snakemake has decided what runs. True if it has to decide again."""
-        dag = self._dag
-        new = (
-            [job for job in dag.jobs - self._seen if has_its_inputs(job)]
-            if self.has_records
-            else []
-        )
+        dag, count = self._dag, len(self.outdated)
+        if not self.has_records:
+            return False
+        # After a checkpoint, jobs have run since the supervisor looked.
+        current = self._current.result() if self._current and not self._seen else ()
+        new = [job for job in dag.jobs - self._seen if has_its_inputs(job)]
         self._seen.update(new)
-        new = [job for job in new if job.output and not job.is_norun and not dag.finished(job)]
-        count = len(self.outdated)
-        if new:
-            self._look_at(new, self.reviews.present())
-        return self._order_after_hidden_makers() or len(self.outdated) > count
-
-    def _look_at(self, jobs: list[Any], present: Present) -> None:
-        for job in jobs:
-            if Kind.INPUT in self._triggers and (
-                hidden := reruns.hidden_inputs(job.output[0], present)
-            ):
-                self._hidden[job] = hidden
-            if not self._dag.needrun(job):
+        present = self.reviews.present()
+        for job in (job for job in new if job.output and not job.is_norun):
+            if not dag.finished(job) and not dag.needrun(job):
                 self.left_by_snakemake.add(job)
-                self._compare(job, present)
+                if job.output[0] not in current:
+                    self._compare(job, present)
+        return self._order_after_hidden_makers(present) or len(self.outdated) > count
 
     def _compare(self, job: Any, present: Present) -> None:
         reviews = self.reviews
         if not self._triggers:
             reviews.review(job, present)
-        elif record := reviews.record_of(job, present):
+        elif record := reruns.record_in_place(job.output[0], present):
             found = reruns.outdated(
                 record, reviews.left(job), present, self._triggers, reviews.may_write
             )
@@ -87,9 +93,9 @@ class AddedJobs:
                 self._force(job, found)
 
     def _force(self, job: Any, found: reruns.Outdated) -> None:
-        text = listed([reason.text for reason in found.reasons], 5)
+        reasons = listed([reason.text for reason in found.reasons], 5)
         if obstacle := found.obstacle or self._obstacle(job):
-            about = f"{job.output[0]} (rule {job.rule.name}) is outdated: {text}"
+            about = f"{job.output[0]} (rule {job.rule.name}) is outdated: {reasons}"
             self.unable.append(f"{about}. It is left as it is, since {obstacle}.")
             if len(self.unable) <= _MOST_WARNINGS:
                 report.warning(self.unable[-1])
@@ -98,7 +104,7 @@ class AddedJobs:
         self.outdated[job] = found
         self._unannounced.append(found)
         reason = self._dag.reason(job)
-        reason.__class__, reason.cleanup_metadata_instructions = _Explained, printable(text)
+        reason.__class__, reason.cleanup_metadata_instructions = _Explained, printable(reasons)
 
     def _obstacle(self, job: Any) -> str | None:
         """Snakemake would end the whole run with an error."""
@@ -114,10 +120,14 @@ class AddedJobs:
                 )
         return None
 
-    def _order_after_hidden_makers(self) -> bool:
+    def _order_after_hidden_makers(self, present: Present) -> bool:
         """A job that read another's output without declaring it is made to depend on that job."""
         dag, has_changed = self._dag, False
-        if not self._hidden or not any(dag.needrun_jobs()):
+        if Kind.INPUT not in self._triggers or not any(dag.needrun_jobs()):
+            return False
+        for job in (job for job in self._seen - self._hidden.keys() if job.output):
+            self._hidden[job] = reruns.hidden_inputs(job.output[0], present)
+        if not any(self._hidden.values()):
             return False
         by_folder: dict[str, dict[str, tuple[Any, Any]]] = defaultdict(dict)
         for job in dag.jobs:
@@ -125,7 +135,7 @@ class AddedJobs:
                 folder, name = os.path.split(self.reviews.digests.store.name(output))
                 by_folder[folder or os.curdir][name] = job, output
         for reader, hidden in self._hidden.items():
-            if reader not in dag.jobs or dag.finished(reader):
+            if not hidden or reader not in dag.jobs or dag.finished(reader):
                 continue
             for maker, output in hidden.among(by_folder):
                 is_due = dag.needrun(maker) or (dag.needrun(reader) and not os.path.exists(output))

@@ -16,7 +16,7 @@ from snakemake_filecontract.host.reviews import Reviews
 from snakemake_filecontract.host.seams import as_workflow_error, wrap
 from snakemake_filecontract.host.settings import Settings, arguments_for_jobs
 from snakemake_filecontract.host.snakefile_reads import SnakefileReads
-from snakemake_filecontract.lineage.upgrade import upgrade
+from snakemake_filecontract.lineage.upgrade import prepare_store
 from snakemake_filecontract.promotion import recovery
 
 # Imported where they are used, since a dry run needs none of them.
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from snakemake_filecontract.host.scheduling import Scheduling
 
 Original = Callable[..., Any]
+_MANY_JOBS = 500
 
 
 class Guard:
@@ -86,7 +87,7 @@ class Guard:
             other_storage.require_shared_filesystem(workflow)
         with as_workflow_error():
             if runs_jobs:
-                upgrade(self.workdir)
+                prepare_store(self.workdir)
             self.reviews = Reviews(workflow, self.workdir, self._snakefile_reads.stop(), runs_jobs)
             finish_forced = self.settings.finish_forced
             self.pending = PendingJobs(workflow, self.workdir, not runs_jobs, finish_forced)
@@ -178,6 +179,8 @@ class Guard:
             finished = self.pending.scan()
         if self.run and self._scheduling:
             self._scheduling.dag_has_changed()
+            if self._added and len(self.workflow.dag.jobs) > _MANY_JOBS:
+                self._added.sort_out_meanwhile(self.run.supervisor)
             for job in finished:  # Their Snakemake was killed before it could drop its marker.
                 with self.run.markers.recording_no_metadata(job):
                     await self.workflow.persistence.finished(job)

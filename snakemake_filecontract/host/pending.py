@@ -28,7 +28,8 @@ class PendingJobs:
         self._workflow, self._dag = workflow, workflow.dag
         self._backlog = Backlog(workdir, self._recorded_end, read_only)
         self._forced_runs = ForcedRuns(workdir)
-        self._not_reached = self._forced_runs.not_reached() if workflow.is_main_process else set()
+        self.not_reached = self._forced_runs.not_reached() if workflow.is_main_process else set()
+        """What an interrupted run was forced to make. If it is scheduled, it is not skipped."""
         self._finishes_forced = finish_forced
         self._scanned: set[Any] = set()
         self._with_journal: set[str] = set()
@@ -55,7 +56,7 @@ class PendingJobs:
         finished, new = [], self._dag.jobs - self._scanned
         self._scanned |= new
         for job in new:
-            if self._finishes_forced and not self._not_reached.isdisjoint(job.output):
+            if self._finishes_forced and not self.not_reached.isdisjoint(job.output):
                 self.forced_by_user.update(job.output)
                 self._dag.forcefiles.update(job.output)
             found = self._backlog.jobs_of(job.output)
@@ -111,14 +112,18 @@ class PendingJobs:
             )
 
     def tell_of_unfinished_forced_runs(self) -> None:
-        jobs = self._dag.jobs if self._not_reached else ()
-        left = [job for job in jobs if not self._not_reached.isdisjoint(job.output)]
+        jobs = self._dag.jobs if self.not_reached and not self._finishes_forced else ()
+        left = [job for job in jobs if not self.not_reached.isdisjoint(job.output)]
+        flag = "--storage-filecontract-finish-forced"
         if names := sorted(str(job.output[0]) for job in left if not self._dag.needrun(job)):
             report.warning(
                 f"a forced run was interrupted before it reached {counted(len(names), 'job')}, so "
                 f"old and new results are mixed. Still the old ones: {listed(names, 5)}. "
-                "To make them, add --storage-filecontract-finish-forced."
+                f"To make them, add {flag}."
             )
+        elif left:
+            count = counted(len(left), "job")
+            report.info(f"this run makes the {count} that a forced run left, even without {flag}")
 
     def close(self) -> None:
         self._forced_runs.drop_finished()

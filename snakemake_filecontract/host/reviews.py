@@ -19,7 +19,6 @@ from snakemake_filecontract.lineage.digests import Digests
 from snakemake_filecontract.lineage.job import Job
 from snakemake_filecontract.lineage.origins import Origins
 from snakemake_filecontract.lineage.present import Present
-from snakemake_filecontract.lineage.record import Record
 from snakemake_filecontract.lineage.store import Store
 from snakemake_filecontract.lineage.workflow_files import digest_of_workflow
 
@@ -52,13 +51,6 @@ class Reviews:
     def present(self) -> Present:
         return Present(Origins(self.digests), self.contract, workflow=self.workflow_digest)
 
-    def record_of(self, job: Any, present: Present) -> Record | None:
-        """That of the outputs which are there, unless another job has made them."""
-        name = present.store.name(job.output[0])
-        if versions := present.origins.log(name).versions:
-            return present.origins.record(present.origins.version_in_place(versions))
-        return None
-
     def with_job(self, job: Any, present: Present, **more: Any) -> Present | None:
         description = self._describe(job)
         setting = functools.partial(current_digest, job.rule)
@@ -81,14 +73,14 @@ class Reviews:
 
     def review(self, job: Any, present: Present) -> bool:
         """For a job that is left as it is. False if it has no record."""
-        if record := self.record_of(job, present):
+        if record := reruns.record_in_place(job.output[0], present):
             reruns.review(record, self.left(job), present, self.may_write)
         return record is not None
 
     def confirm(self, job: Any, waives: bool = False) -> None:
         """After Snakemake has touched the outputs of a job that ran elsewhere, or for `--touch`."""
         with suppress(Refusal):
-            if record := self.record_of(job, present := self.present()):
+            if record := reruns.record_in_place(job.output[0], present := self.present()):
                 known = self.with_job(job, present) if waives else None
                 reruns.confirm(record, known or present, waives)
 

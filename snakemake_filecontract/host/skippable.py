@@ -104,4 +104,6 @@ class Skippable:
         forced = {str(name) for name in job.products() if name in self._dag.forcefiles}
         by_others = forced - self._pending.forced_by_guard
         is_rule_forced = job.rule in self._dag.forcerules
-        return bool(is_rule_forced or by_others or forced & self._pending.forced_by_module)
+        was_forced = not self._pending.not_reached.isdisjoint(job.output)
+        by_module = forced & self._pending.forced_by_module
+        return bool(is_rule_forced or was_forced or by_others or by_module)

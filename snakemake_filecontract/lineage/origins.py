@@ -1,6 +1,7 @@
 """Which job made the bytes at a path, all the way up to the raw files."""
 
 import functools
+import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from snakemake_filecontract.lineage.digests import SMALL, Digests, clock_tick
+from snakemake_filecontract.lineage.listing import read_small
 from snakemake_filecontract.lineage.record import Arrival, Content, Made, Read, Record, Version
 from snakemake_filecontract.lineage.store import Log, Store
 from snakemake_filecontract.lineage.upgrade import upgrade
@@ -32,6 +34,7 @@ class Origins:
         self._logs: dict[str, Log] = {}
         self.content = functools.lru_cache(_REMEMBERED)(self._content)
         """What is at a path now. A large file is hashed only when a comparison needs it."""
+        self._hash_of_small = functools.lru_cache(_REMEMBERED)(self._hash)
         self._records: dict[str | None, Record | None] = {}
         self._outputs: dict[str, dict[str, Made]] = {}
 
@@ -51,6 +54,12 @@ class Origins:
 
     def _content(self, name: str) -> Content:
         return self.digests.content(name, defer=True)
+
+    def _hash(self, name: str) -> str | None:
+        try:
+            return hashlib.sha256(read_small(self.store.absolute(name))).hexdigest()
+        except OSError:
+            return None
 
     def record(self, version: Version) -> Record | None:
         if version.job not in self._records:
@@ -72,6 +81,8 @@ class Origins:
             # An edit within the same tick would have left the signature as it was.
             settled = status.st_ctime_ns + clock_tick(status.st_ctime_ns)
             if status.st_size > SMALL or settled < as_of * 1e9:
+                return True
+            if recorded.sha256 and self._hash_of_small(name) == recorded.sha256:
                 return True
         return self.digests.is_same(name, recorded, self.content(name))
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from snakemake_filecontract.lineage.folders import fitting
 from snakemake_filecontract.lineage.job import Job, Role
 from snakemake_filecontract.lineage.present import Present
 from snakemake_filecontract.lineage.record import Listed, Record, Review, reads_from_json
+from snakemake_filecontract.lineage.store import without_collection
 from snakemake_filecontract.lineage.verdict import RERUNS, Kind, Reason, State
 
 # Snakemake records seconds as a float.
@@ -79,6 +80,25 @@ def review(record: Record, left: Left, present: Present, may_write: bool) -> Rev
     new = last._replace(workflow=present.workflow, reasons=[r for r in found if r.kind in RERUNS])
     _store(record, new, present, may_write)
     return new
+
+
+@without_collection()
+def certainly_current(outputs: Iterable[str], present: Present) -> set[str]:
+    """Those for which `outdated` would find nothing. This needs no Snakefile, so another process
+    can work it out meanwhile."""
+    present, found = present.with_ancient(()), set()
+    for output in outputs:
+        record = record_in_place(output, present)
+        is_reviewed = record and present.review(record).workflow == present.workflow
+        if record and is_reviewed and not assess(record, present).reasons:
+            found.add(output)
+    return found
+
+
+def record_in_place(output: str, present: Present) -> Record | None:
+    if versions := present.origins.log(present.store.name(output)).versions:
+        return present.origins.record(present.origins.version_in_place(versions))
+    return None
 
 
 def outdated(

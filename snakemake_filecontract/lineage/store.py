@@ -7,18 +7,20 @@ absent. What belongs to no path has a name that starts with NUL, which no path h
 """
 
 import functools
+import gc
 import hashlib
 import json
 import os
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from snakemake_filecontract import durable, values
 from snakemake_filecontract.access import Access, access_to
 from snakemake_filecontract.findings import Refusal, require_format
+from snakemake_filecontract.lineage.listing import read_small
 from snakemake_filecontract.lineage.record import (
     FORMAT_VERSION,
     Arrival,
@@ -223,6 +225,18 @@ class Store:
         return f"{self._folder}/{key[:2]}/{key[2:]}"
 
 
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """For reading many records. They hold no cycles, and the search for some takes a third."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def key_of(name: str) -> str:
     return hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
 
@@ -253,9 +267,7 @@ def _serialized(facts: Iterable[Fact]) -> bytes:
 def _read(file: str) -> Log:
     log = Log()
     try:
-        # Without O_NONBLOCK, a FIFO in a log's place would stop the run.
-        with open(os.open(file, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as stream:
-            lines = (stream.read() or b"").split(b"\n")
+        lines = read_small(file).split(b"\n")
     except OSError:
         return log
     for line in filter(None, lines):

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from snakemake_filecontract import stored
+from snakemake_filecontract import durable, stored
 from snakemake_filecontract.access import OPEN, Access
 from snakemake_filecontract.lineage import kept
 from snakemake_filecontract.lineage.record import FORMAT_VERSION
@@ -12,6 +12,13 @@ from snakemake_filecontract.lineage.store import HOME, Store
 
 _DONE = HOME / "format"
 _OWNER_ONLY = Access(others=False, group=False)
+
+
+def prepare_store(workdir: Path) -> None:
+    """Before a run, so that a new store is marked as such while it is still empty."""
+    with suppress(OSError):
+        durable.make_folders(workdir / HOME)
+    upgrade(workdir)
 
 
 def upgrade(workdir: Path) -> None:

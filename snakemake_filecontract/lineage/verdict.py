@@ -65,7 +65,7 @@ class Verdict(NamedTuple):
     @classmethod
     def of(cls, found: Iterable[Reason]) -> "Verdict":
         if not (found := tuple(dict.fromkeys(found))):
-            return _CURRENT
+            return CURRENT
         reasons = tuple(reason for reason in found if reason.kind not in DOUBTS)
         doubts = tuple(reason for reason in found if reason.kind in DOUBTS)
         kinds = {reason.kind for reason in found}
@@ -76,7 +76,7 @@ class Verdict(NamedTuple):
         return cls(state, reasons, doubts)
 
 
-_CURRENT = Verdict(State.CURRENT)
+CURRENT = Verdict(State.CURRENT)
 
 
 class Likeness(StrEnum):

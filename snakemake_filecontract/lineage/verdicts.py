@@ -1,6 +1,7 @@
 """The verdict on a file, with all that is wrong upstream of it."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from snakemake_filecontract.lineage.assess import about_output, about_pending, assess
@@ -8,6 +9,7 @@ from snakemake_filecontract.lineage.job import Role
 from snakemake_filecontract.lineage.present import Present
 from snakemake_filecontract.lineage.record import Arrival, Record
 from snakemake_filecontract.lineage.verdict import (
+    CURRENT,
     OF_AN_OUTPUT,
     UNCERTAIN,
     Kind,
@@ -34,6 +36,7 @@ class Verdicts:
         self._assessed: dict[str, _Assessed] = {}
         self._makers: dict[str, str | None] = {}
         self._with_upstream: dict[str, Verdict] = {}
+        self._of_raw_input = functools.lru_cache(1024)(self._of_input)
 
     def add(self, record: Record, name: str | None = None) -> None:
         """Assess a job that is at hand. `name` is an output that it is known to have made last."""
@@ -72,22 +75,26 @@ class Verdicts:
                 self._with_upstream[top] = found
         return self._with_upstream[job]
 
-    def _upstream(self, name: str) -> Iterator[Reason]:
-        maker = self._makers[name]
-        of_maker = self._with_upstream.get(maker or "", Verdict(State.CURRENT))
-        is_output = maker and name in self._assessed[maker].outputs
-        if is_output and of_maker.state is State.CURRENT:
-            return
+    def _upstream(self, name: str) -> Sequence[Reason]:
+        if (maker := self._makers[name]) is None:
+            return self._of_raw_input(name)
+        of_maker = self._with_upstream.get(maker, CURRENT)
+        if of_maker.state is State.CURRENT and name in self._assessed[maker].outputs:
+            return ()
+        return self._of_input(name, maker, of_maker)
+
+    def _of_input(
+        self, name: str, maker: str | None = None, of_maker: Verdict = CURRENT
+    ) -> Sequence[Reason]:
         verdict = self._narrowed(name, maker, of_maker)
         if any(reason.kind is not Kind.DELETED for reason in verdict.reasons):
-            yield Reason(Kind.UPSTREAM, name, f"its input {name} is not current")
-        else:
-            yield from {d.kind: d for d in verdict.doubts if d.kind in UNCERTAIN}.values()
+            return [Reason(Kind.UPSTREAM, name, f"its input {name} is not current")]
+        return list({d.kind: d for d in verdict.doubts if d.kind in UNCERTAIN}.values())
 
     def of_file(self, name: str) -> Verdict:
         """Of a file and its job, whatever has become of the job's other outputs."""
         maker = self._maker(name)
-        verdict = self._narrowed(name, maker, self.of_job(maker) if maker else Verdict.of(()))
+        verdict = self._narrowed(name, maker, self.of_job(maker) if maker else CURRENT)
         is_unrecorded = not maker and not verdict.reasons and not self.origins.origin(name)
         return Verdict(State.UNRECORDED) if is_unrecorded else verdict
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from snakemake_filecontract import durable
 from snakemake_filecontract.lineage.origins import Origins
 from snakemake_filecontract.lineage.record import Record, timestamp
-from snakemake_filecontract.lineage.store import FOLDER, Store, record_from_json
+from snakemake_filecontract.lineage.store import FOLDER, Store, record_from_json, without_collection
 from snakemake_filecontract.lineage.verdict import UNCERTAIN, State
 from snakemake_filecontract.lineage.verdicts import Verdicts
 from snakemake_filecontract.promotion import recovery
@@ -68,6 +68,7 @@ def unfinished_to_json(job: recovery.Unfinished) -> dict[str, Any]:
     }
 
 
+@without_collection()
 def overview(workdir: Path, paths: Sequence[Path], rules: Collection[str] | None) -> list[JobRow]:
     """Of the jobs with an output at or in one of the `paths`, and of these `rules`, if given."""
     verdicts = Verdicts(present_at(workdir))

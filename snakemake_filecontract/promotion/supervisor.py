@@ -6,7 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error
+from snakemake_filecontract.lineage import reruns
 from snakemake_filecontract.lineage.job import Job
+from snakemake_filecontract.lineage.origins import Origins
+from snakemake_filecontract.lineage.present import Present
 from snakemake_filecontract.lineage.reuse import Reuse
 from snakemake_filecontract.promotion import submission, supplying
 from snakemake_filecontract.promotion.journal_line import JobState
@@ -25,6 +28,10 @@ class Supervisor:
     def declare(self, declared: Declared, environment: Mapping[str, str]) -> None:
         self._run.recorder.observer.environment = environment
         self._run.declared = declared.normalised(self._run.workdir)
+
+    def certainly_current(self, outputs: Iterable[str], workflow: str) -> set[str]:
+        present = Present(Origins(self._run.digests), self._run.contract, workflow=workflow)
+        return reruns.certainly_current(outputs, present)
 
     def start(self, number: int, job: Job) -> Stage:
         self._attempts[number] = attempt = Attempt(self._run, job)

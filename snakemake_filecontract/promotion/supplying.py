@@ -67,10 +67,10 @@ def spelled_outputs(record: Record, store: Store) -> dict[str, str]:
     """Each declared one by its name, as the workflow spells it. An absolute path moves with the
     project."""
     spelled = {store.name(output.path): output.path for output in record.job.outputs}
-    moved = [path for path in spelled if os.path.isabs(path)]
 
     def after_a_move(name: str) -> str:
-        return store.absolute(name) if any(path.endswith(f"/{name}") for path in moved) else name
+        has_moved = any(os.path.isabs(path) and path.endswith(f"/{name}") for path in spelled)
+        return store.absolute(name) if has_moved else name
 
     names = [made.path for made in record.outputs if made.is_declared]
     return {name: spelled.get(name) or after_a_move(name) for name in names}
