@@ -21,7 +21,8 @@ from typing import Any
 _UNSUPPORTED = {errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP}
 _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
-_MOST_SYNCED_ONE_BY_ONE = 500
+_MANY_FILES = 500
+_THREADS = 8
 
 
 def sync_descriptor(descriptor: int) -> None:
@@ -63,8 +64,8 @@ def sync_all(paths: Iterable[Path]) -> None:
 def sync_tree(path: Path) -> None:
     """Sync a file, or a folder with all that it holds. Links are not followed."""
     members = (m for m, s in walk(path) if stat.S_ISREG(s.st_mode) or stat.S_ISDIR(s.st_mode))
-    first = list(islice(members, _MOST_SYNCED_ONE_BY_ONE + 1))
-    if len(first) <= _MOST_SYNCED_ONE_BY_ONE or not sync_filesystem(path):
+    first = list(islice(members, _MANY_FILES + 1))
+    if len(first) <= _MANY_FILES or not sync_filesystem(path):
         sync_all(chain(first, members))
 
 
@@ -263,17 +264,29 @@ def remove(root: Path) -> None:
 
 
 def _remove_tree(root: Path) -> None:
-    folders = []
+    folders, files = [], []
     for name, status in statuses(root):
         if stat.S_ISDIR(status.st_mode):
             folders.append(folder := root / name[1:])
             if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
                 set_mode(folder, status.st_mode | stat.S_IRWXU)
         else:
-            with suppress(FileNotFoundError):
-                os.unlink(f"{root}{name}")
+            files.append(f"{root}{name}")
+    if len(files) <= _MANY_FILES:
+        _unlink_all(files)
+    else:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(_THREADS) as pool:  # Each of them mostly waits for the disk.
+            list(pool.map(_unlink_all, (files[start::_THREADS] for start in range(_THREADS))))
     for folder in reversed(folders):
         os.rmdir(folder)
+
+
+def _unlink_all(files: Iterable[str]) -> None:
+    for file in files:
+        with suppress(FileNotFoundError):
+            os.unlink(file)
 
 
 def remove_empty_folder(path: Path) -> bool:
