@@ -7,7 +7,7 @@ loaded when it is first used.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from snakemake_filecontract.api import accepted as accepted

@@ -1,4 +1,4 @@
-"""Run one workflow with and without the plugin, and show what is at the final path each time."""
+"""Two workflows with and without the plugin: one whose job is killed, and one that is edited."""
 
 import gzip
 import os
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 OUTPUT = "results/numbers.txt.gz"
@@ -20,6 +21,12 @@ STEPS = {
     "a good run": "none",
     "a rebuild that is killed": "hang",
     "a rebuild that exits 0 with a cut file": "cut",
+}
+# The file, the text in it and its replacement, and the count that a build from nothing then gives.
+EDITS = {
+    "a comment in the script": ("select_numbers.py", "with open", "# A comment.\nwith open", 50),
+    "a threshold in a file": ("threshold.txt", "50", "80", 20),
+    "a change in a helper": ("criteria.py", ">=", ">", 19),
 }
 
 
@@ -55,7 +62,7 @@ def describe(path: Path) -> str:
     return f"whole, {path.stat().st_size:,} bytes, {lines:,} lines"
 
 
-def main() -> None:
+def show_failures() -> None:
     for title, flags in SETUPS.items():
         print(f"\n{title}")
         with tempfile.TemporaryDirectory() as temporary:
@@ -66,6 +73,31 @@ def main() -> None:
                 print(f"      {OUTPUT}: {describe(folder / OUTPUT)}", flush=True)
     start = printed.index("filecontract: a job")
     print(f"\nWhat the last run said:\n\n{printed[start:].partition('Shutting down')[0]}")
+
+
+def after_edits(flags: list[str]) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(shutil.copytree(Path(__file__).with_name("edits"), Path(temporary, "demo")))
+        command = [sys.executable, "-m", "snakemake", "--cores", "1", *flags]
+        subprocess.run(command, cwd=folder, capture_output=True, check=True)
+        for name, old, new, expected in EDITS.values():
+            (folder / name).write_text((folder / name).read_text().replace(old, new))
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+            jobs = (done.stdout + done.stderr).count("localrule ")
+            is_right = int((folder / "results/count.txt").read_text()) == expected
+            yield f"{'right' if is_right else 'STALE'}, jobs run: {jobs}"
+
+
+def show_edits() -> None:
+    print("A script imports a helper, which reads a file. Its rule declares neither.\n")
+    print(f"  {'After':<28}{'plain Snakemake':<24}with the plugin")
+    for edit, plain, guarded in zip(EDITS, *map(after_edits, SETUPS.values()), strict=True):
+        print(f"  {edit:<28}{plain:<24}{guarded}", flush=True)
+
+
+def main() -> None:
+    show_failures()
+    show_edits()
 
 
 if __name__ == "__main__":

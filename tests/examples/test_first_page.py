@@ -5,7 +5,10 @@ import pytest
 from harness import ROOT
 
 
-@pytest.mark.parametrize(("page", "shown"), [("start.md", 6), ("snapshots.md", 4), ("audit.md", 4)])
+GUIDES = {"start.md": 6, "promotion.md": 5, "lineage.md": 6, "snapshots.md": 4, "audit.md": 4}
+
+
+@pytest.mark.parametrize(("page", "shown"), GUIDES.items())
 def test_a_guide_prints_what_it_shows(project, page, shown):
     blocks = re.findall(r"(?s)```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text())
     assert sum(kind == "text" for kind, _ in blocks) == shown
