@@ -8,7 +8,7 @@ IN_VENV := PATH="$(abspath $(VENV))/bin:$$PATH"
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo file-contract-audit programs test test-quick lint benchmarks
-.PHONY: test-skipping test-crashes test-oldest test-rna-seq test-versions
+.PHONY: test-skipping test-crashes test-oldest test-rna-seq test-versions test-seams test-hosts
 .PHONY: test-filesystems test-nfs test-slurm test-smb test-software test-users
 
 demo: $(VENV)/.installed
@@ -34,16 +34,21 @@ lint: $(VENV)/.dev
 	$(IN_VENV) lint-imports --no-cache
 
 test-skipping: $(VENV)/.dev
-	cd tests && $(IN_VENV) python -m lineage.rebuilds 0 39 12
+	cd tests && $(IN_VENV) python -m lineage.rebuilds 0 99 20
 
 test-crashes: $(VENV)/.dev
 	cd tests && $(IN_VENV) python -m crashes.matrix
 
-test-versions: programs $(VERSIONS:%=.venv-%/.ready)
+test-versions: test-seams test-hosts
+
+test-seams: .venv-seams/.ready
+	.venv-seams/bin/python tests/every_release.py .venv-seams
+
+test-hosts: programs $(VERSIONS:%=.venv-%/.ready)
 	set -e; for version in $(VERSIONS); do .venv-$$version/bin/pytest -n auto $(HOST_TESTS); done
 
 test-oldest:
-	$(MAKE) test-versions VERSIONS=$(OLDEST) \
+	$(MAKE) test-hosts VERSIONS=$(OLDEST) \
 		HOST_TESTS="tests/host/test_switching_on.py tests/host/test_interruption.py"
 
 test-rna-seq: $(VENV)/.dev .venv-multiqc/bin/multiqc
@@ -107,6 +112,11 @@ $(VENV)/.dev: $(VENV)/.installed
 .venv-slurm/.ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --editable '.[test]' snakemake-executor-plugin-slurm
+	touch $@
+
+.venv-seams/.ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --editable .
 	touch $@
 
 .venv-%/.ready: pyproject.toml

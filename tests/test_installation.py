@@ -59,6 +59,8 @@ def test_the_installed_package_guards_a_workflow(moody, tmp_path, source):
         assert steps[:3] == [("success", "whole"), *cut]
         assert steps[3:] == [(ending, "whole") for ending in ("success", "killed", "failure")]
         assert "TRUNCATED" in printed
+        rows = re.findall(r"(\w+), jobs run: (\d) +(\w+), jobs run: (\d)", printed)
+        assert [" ".join(row) for row in rows] == ["right 2 right 0", *["STALE 0 right 2"] * 2]
     moody.write("out/a.txt", "good")
     moody.write("then", "false")
     profile = packages / "snakemake_filecontract/bundle/workflow-profile/filecontract"

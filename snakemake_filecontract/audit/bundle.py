@@ -15,7 +15,7 @@ from snakemake_filecontract.audit.claims import CLAIMS, NOT_PROVEN
 from snakemake_filecontract.audit.evidence import perform
 from snakemake_filecontract.audit.experiments import EXPERIMENTS, Experiment
 from snakemake_filecontract.audit.mutations import mutation_named
-from snakemake_filecontract.audit.review import Verdict, graphs, review
+from snakemake_filecontract.audit.review import Judgement, graphs, review
 from snakemake_filecontract.bundled import SPECIMEN, specimen_files
 from snakemake_filecontract.findings import Finding, Refusal, listed
 
@@ -91,7 +91,7 @@ def _require_ours(bundle: Path) -> None:
         raise Refusal(Finding("FOLDER_TAKEN", str(bundle), expected, found, remedy))
 
 
-def _report(verdicts: list[Verdict], evidence: Path, mutation: str | None) -> dict[str, Any]:
+def _report(verdicts: list[Judgement], evidence: Path, mutation: str | None) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "tested": "specimen",

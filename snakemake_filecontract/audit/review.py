@@ -26,7 +26,7 @@ class Sighting:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     claim: Claim
     observations: tuple[Sighting, ...]
 
@@ -74,7 +74,7 @@ class Verdict:
         }
 
 
-def review(claim: Claim, evidence: Path) -> Verdict:
+def review(claim: Claim, evidence: Path) -> Judgement:
     observations = []
     for check in claim.checks:
         seen = StepEvidence(evidence, claim.experiment, check.step)
@@ -83,7 +83,7 @@ def review(claim: Claim, evidence: Path) -> Verdict:
         observations.append(
             Sighting(check.step, check.subject, check.expected, observed, command, folder)
         )
-    return Verdict(claim, tuple(observations))
+    return Judgement(claim, tuple(observations))
 
 
 def graphs(evidence: Path) -> dict[str, list[dict[str, str]]]:

@@ -13,7 +13,7 @@ from snakemake_filecontract.cli.terminal import cut, local_time, wrapped
 from snakemake_filecontract.findings import counted, listed
 
 if TYPE_CHECKING:
-    from snakemake_filecontract.lineage.why import Step, UsedFile, Why
+    from snakemake_filecontract.lineage.why import Ancestor, UsedFile, Why
 
 _MOST_ITEMS = 10
 _MOST_LEVELS = 15
@@ -102,7 +102,7 @@ def _tree(answer: "Why", most: int | None) -> Iterator[str]:
 
 
 def _branches(
-    step: "Step", indent: str, most: int | None
+    step: "Ancestor", indent: str, most: int | None
 ) -> list[tuple[str, bool, "UsedFile | str"]]:
     """Last first. What has changed is never what is left out."""
     files = [*step.inputs, *step.reads]
@@ -112,7 +112,7 @@ def _branches(
     return [(indent, index == 0, source) for index, source in enumerate(reversed(sources))]
 
 
-def _made_by(step: "Step") -> str:
+def _made_by(step: "Ancestor") -> str:
     params = f": {_settings(step.params)}" if step.params else ""
     return f"(rule {step.rule}, {local_time(step.made_at)}{params})"
 

@@ -33,7 +33,7 @@ class UsedFile:
 
 
 @dataclass(frozen=True)
-class Step:
+class Ancestor:
     """A job on the way to a file."""
 
     id: str
@@ -73,7 +73,7 @@ class Why:
     programs: list[UsedFile] = field(default_factory=list)
     settings: list[str] = field(default_factory=list)
     packages: list[str] = field(default_factory=list)
-    jobs: list[Step] = field(default_factory=list)
+    jobs: list[Ancestor] = field(default_factory=list)
     """The file's own job, then each that led to it."""
 
 
@@ -153,7 +153,7 @@ def _unknown(verdicts: Verdicts, name: str, origin: Origin, sources: list[Origin
     return texts + [_NEVER_COMPARED] * (review.workflow is None)
 
 
-def _step(present: Present, record: Record) -> Step:
+def _step(present: Present, record: Record) -> Ancestor:
     origins = present.origins
 
     def as_used(read: Read) -> UsedFile:
@@ -175,4 +175,4 @@ def _step(present: Present, record: Record) -> Step:
         "observed": record.is_observed,
         "reads": list(map(as_used, record.observed.reads)),
     }
-    return Step(id=record.id, **record.public(), **facts)
+    return Ancestor(id=record.id, **record.public(), **facts)
