@@ -8,6 +8,8 @@ from enum import Enum
 from functools import cache, lru_cache
 from pathlib import Path
 
+from snakemake_filecontract.observation.distributions import is_installed
+
 _OF_THE_SYSTEM = re.compile(
     r"/(proc|sys|dev/(?!shm(/|$))[^/]+|dev/shm/sem\.[^/]*|memfd:.*"
     r"|boot|etc|run/(?!media)[^/]+|var/(cache|log|run|spool))(/|$)"
@@ -90,6 +92,8 @@ class Places:
             return outer
         is_named = path in self._software and (outer is not Realm.PROJECT or path == _PLUGIN)
         if is_named or _INSTALLED.fullmatch(name) or _is_environment(path):
+            return Realm.SOFTWARE
+        if outer is Realm.ELSEWHERE and is_installed(path):
             return Realm.SOFTWARE
         if _HOUSEKEEPING.fullmatch(name):
             return Realm.NOWHERE

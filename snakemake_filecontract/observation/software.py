@@ -1,14 +1,17 @@
 """The packages that files of software folders belong to. Each is examined once."""
 
-import csv
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import suppress
 from functools import lru_cache
 from importlib import metadata
 
+from snakemake_filecontract.observation.distributions import (
+    distributions,
+    is_installed,
+    lines_of,
+    module_of,
+    version_of_folder,
+)
 from snakemake_filecontract.observation.places import with_parents
 from snakemake_filecontract.observation.seen import Package
 
@@ -25,11 +28,14 @@ _ONLY_LOOKED_AT = (".dist-info", ".egg-info", ".egg-link", ".pth")
 
 def packages_of(path: str) -> tuple[Package, ...]:
     if site := _SITE.match(path):
-        return _python_packages(site[1], site[2], _version_of_folder(site[1]))
+        return _python_packages(site[1], site[2], version_of_folder(site[1]))
     if _OF_NO_INTEREST.search(path):
         return ()
+    if package := next(filter(is_installed, with_parents(os.path.dirname(path))), None):
+        folder, entry = os.path.split(package)
+        return _python_packages(folder, entry, version_of_folder(folder))
     if root := _r_package_around(os.path.dirname(path)):
-        return (_r_package(root, _version_of_folder(root)),)
+        return (_r_package(root, version_of_folder(root)),)
     if library := _LIBRARY.match(os.path.basename(path)):
         return (Package("library", library[1], _library_version(path), path),)
     return (Package("file", path, "", path),)
@@ -47,14 +53,6 @@ def version_now(package: Package) -> str | None:
         found = metadata.distributions(name=package.name, path=[site])
         return next((distribution.version for distribution in found), None)
     return None
-
-
-def _version_of_folder(folder: str) -> int:
-    """Part of a cache's key, since a job of this very run may install a package."""
-    try:
-        return os.stat(folder).st_mtime_ns
-    except OSError:
-        return 0
 
 
 @lru_cache(maxsize=4096)
@@ -78,43 +76,14 @@ def _r_package(root: str, _version: int) -> Package:
 def _python_packages(site: str, entry: str, version: int) -> tuple[Package, ...]:
     if entry.endswith(_ONLY_LOOKED_AT):
         return ()
-    module = _module_of(entry.removeprefix("__pycache__/"))
-    witnesses = _distributions(site, version).get(module)
+    module = module_of(entry.removeprefix("__pycache__/"))
+    witnesses = distributions(site, version).get(module)
     if not witnesses:
         witness = f"{site}/{module}.py" if entry.startswith("__pycache__/") else f"{site}/{entry}"
         return (Package("python", module, "", witness),)
     return tuple(Package("python", _field(w, "Name"), _field(w, "Version"), w) for w in witnesses)
 
 
-def _module_of(entry: str) -> str:
-    return entry.partition(".")[0]
-
-
-@lru_cache(maxsize=64)
-def _distributions(site: str, _version: int) -> dict[str, set[str]]:
-    """For each top-level module, the metadata of those that install files in it."""
-    owners = defaultdict(set)
-    with suppress(OSError):
-        for name in os.listdir(site):
-            if name.endswith((".dist-info", ".egg-info")):
-                file = "METADATA" if name.endswith(".dist-info") else "PKG-INFO"
-                for module in _modules_of(f"{site}/{name}"):
-                    owners[module].add(f"{site}/{name}/{file}")
-    return owners
-
-
-def _modules_of(info: str) -> set[str]:
-    for name in ("top_level.txt", "RECORD"):
-        if rows := list(filter(None, csv.reader(_lines(f"{info}/{name}")))):
-            return set(map(_module_of, {row[0].partition("/")[0] for row in rows}))
-    return set()
-
-
 def _field(path: str, name: str) -> str:
-    values = (line.partition(":")[2] for line in _lines(path) if line.startswith(f"{name}:"))
+    values = (line.partition(":")[2] for line in lines_of(path) if line.startswith(f"{name}:"))
     return next(values, "").strip()
-
-
-def _lines(path: str) -> Iterator[str]:
-    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as stream:
-        yield from stream

@@ -4,7 +4,6 @@ import subprocess
 import pytest
 from harness import ROOT
 
-
 GUIDES = {"start.md": 6, "promotion.md": 5, "lineage.md": 6, "snapshots.md": 4, "audit.md": 4}
 
 

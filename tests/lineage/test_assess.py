@@ -101,6 +101,20 @@ def test_a_variable_or_another_program_of_that_name_is_a_doubt(bench, monkeypatc
     assert [doubt.text for doubt in verdict_on(bench, description).doubts] == ["cat changed"]
 
 
+def test_an_upgraded_package_is_named_and_reruns_nothing(bench, tmp_path):
+    def install(version):
+        shell(f"""mkdir -p {tmp_path}/target; cd {tmp_path}/target; rm -rf tool*
+            mkdir tool tool-{version}.dist-info; echo 'V = {version}' > tool/__init__.py
+            cd tool-*; echo tool/__init__.py,, > RECORD
+            printf 'Name: tool\\nVersion: {version}\\n' > METADATA""")
+
+    install("1.0")
+    description = bench.sh("PYTHONPATH=../target python3 -S -c 'import tool' > out/a")
+    install("2.50")
+    verdict = verdict_on(bench, description)
+    assert (verdict.reasons, [doubt.text for doubt in verdict.doubts]) == ((), ["tool 1.0 to 2.50"])
+
+
 @pytest.mark.usefixtures("files")
 def test_an_accepted_hidden_input_reruns_nothing(bench):
     bench.project.contract("audit: {accept: [{code: HIDDEN_INPUT, path: limit, reason: known}]}")
