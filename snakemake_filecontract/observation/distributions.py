@@ -47,7 +47,7 @@ def distributions(site: str, _version: int) -> dict[str, set[str]]:
 def _modules_of(info: str) -> set[str]:
     for name in ("top_level.txt", "RECORD"):
         if rows := list(filter(None, csv.reader(lines_of(f"{info}/{name}")))):
-            return set(map(_module_of, {row[0].partition("/")[0] for row in rows}))
+            return set(map(module_of, {row[0].partition("/")[0] for row in rows}))
     return set()
 
 

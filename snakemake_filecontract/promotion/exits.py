@@ -29,6 +29,8 @@ def observation(log: Path, job: Job, transaction: Transaction) -> Observation:
     )
     try:
         return reader.read(log, expected)
+    except Exception as error:  # No fault in observing a job may cost its result.
+        return Observation(unknown=(f"Its log could not be read: {error!r}",))
     finally:
         log.unlink(missing_ok=True)
 

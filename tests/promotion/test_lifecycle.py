@@ -3,6 +3,8 @@ import re
 import pytest
 from harness import ROOT
 
+import snakemake_filecontract as fc
+from snakemake_filecontract.observation import reader
 from snakemake_filecontract.promotion.journal_line import JobState
 from snakemake_filecontract.promotion.lifecycle import TRANSITIONS, Attempt, Event, Phase
 
@@ -33,6 +35,12 @@ def test_a_job_that_another_process_has_rolled_back_is_not_promoted(jobs, projec
     result = jobs.run(command, options={"mode": "staged"})
     assert result.codes == ["JOB_TAKEN_OVER"]
     assert project.read("o/a.txt") == "old"
+
+
+def test_a_fault_in_observing_a_job_does_not_fail_it(jobs, project, monkeypatch):
+    monkeypatch.setattr(reader, "Replay", lambda _: 1 / 0)
+    assert jobs.run("echo new > @").ending.state == "promoted"
+    assert "ZeroDivisionError" in fc.why("o/a.txt", project.path).unknown[0]
 
 
 def test_the_picture_in_the_docs_has_the_transitions_of_the_source():
