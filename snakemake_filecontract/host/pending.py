@@ -121,8 +121,8 @@ class PendingJobs:
                 f"old and new results are mixed. Still the old ones: {listed(names, 5)}. "
                 f"To make them, add {flag}."
             )
-        elif left:
-            count = counted(len(left), "job")
+        elif unstarted := [job for job in left if job not in self.unfinished]:
+            count = counted(len(unstarted), "job")
             report.info(f"this run makes the {count} that a forced run left, even without {flag}")
 
     def close(self) -> None:

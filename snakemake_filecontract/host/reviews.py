@@ -43,7 +43,8 @@ class Reviews:
 
     def digest_workflow(self, may_write: bool) -> str:
         workflow = self.workflow
-        modules = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+        imported = (m for m in list(sys.modules.values()) if m is not sys.modules["__main__"])
+        modules = (getattr(module, "__file__", None) for module in imported)
         paths = {*workflow.linemaps, *map(str, workflow.configfiles), *filter(None, modules)}
         given = workflow.config_settings.config
         return digest_of_workflow(self.digests, {*paths, *self._opened}, given, may_write)

@@ -23,7 +23,8 @@ _HOUSEKEEPING = re.compile(
 _INSTALLED = re.compile(r"(site|dist)-packages|node_modules|renv|\.pixi|.*\.(egg|dist)-info")
 _FILES_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta", "Meta/package.rds")
 _PARTS_OF_AN_INSTALLATION = ("bin", "lib", "lib64", "libexec", "share", "etc", "conf", "include")
-_PLUGIN = os.path.dirname(os.path.dirname(__file__))
+_PACKAGE = Path(__file__).parents[1]
+_PLUGIN = (str(_PACKAGE), str(_PACKAGE.with_name("snakemake_storage_plugin_filecontract")))
 SHARED_TMP = ("/tmp", "/var/tmp", "/dev/shm")
 
 
@@ -63,7 +64,7 @@ class Places:
     def __init__(self, workdir: str, software: frozenset[str]) -> None:
         """`software` are further folders to count as such, unless they lie in the project."""
         self._workdir = workdir
-        self._software = {*software, sys.prefix, sys.base_prefix, _PLUGIN}
+        self._software = {*software, sys.prefix, sys.base_prefix, *_PLUGIN}
         self._folders = dict.fromkeys(("", *with_parents(workdir)), Realm.ELSEWHERE)
         self._folders[workdir] = Realm.PROJECT
 
@@ -90,7 +91,7 @@ class Places:
         outer = self.of_folder(parent)
         if outer is Realm.SOFTWARE:
             return outer
-        is_named = path in self._software and (outer is not Realm.PROJECT or path == _PLUGIN)
+        is_named = path in self._software and (outer is not Realm.PROJECT or path in _PLUGIN)
         if is_named or _INSTALLED.fullmatch(name) or _is_environment(path):
             return Realm.SOFTWARE
         if outer is Realm.ELSEWHERE and is_installed(path):

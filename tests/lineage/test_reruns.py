@@ -1,0 +1,135 @@
+"""The jobs that are added, what overrules that, and `plan` and `adopt`, with real Snakemake."""
+
+import json
+import os
+import shutil
+
+import pytest
+from lineage.forked import Forked
+
+import snakemake_filecontract as fc
+
+BY_TIME = ("--max-checksum-file-size", "0")
+OF_EVERY_DRY_RUN = ("log", "iocache", "locks")
+FLOW = """
+    configfile: "config.yaml"
+    rule count:
+        input: "out/picked"
+        output: "out/count"
+        shell: "wc -l < {input} > {output}; echo count >> ran"
+    rule pick:
+        input: "source"
+        output: "out/picked"
+        shell: "grep -f wanted {input} > {output}; echo {config[note]} pick >> ran"
+"""
+
+
+@pytest.fixture
+def flow(forked):
+    forked.snakefile(FLOW)
+    forked.write("config.yaml", "note: ''")
+    forked.write("source", "a\nb\nc\n")
+    forked.write("wanted", "a\n")
+    return forked
+
+
+@pytest.fixture
+def built(flow):
+    flow.run()
+    flow.ran()
+    return flow
+
+
+def test_a_hidden_change_is_announced_planned_and_can_be_overruled(built):
+    built.write("wanted", "a\nb\n")
+    reason = "wanted changed, which this job read without declaring it"
+    before = built.tree(hide=OF_EVERY_DRY_RUN)
+    jobs = built.json("plan")["jobs"]
+    assert [(j["rule"], j["action"]) for j in jobs] == [("pick", "run"), ("count", "maybe")]
+    assert jobs[0]["reasons"] == [reason] and jobs[0]["seconds"] is not None
+    printed = built.run("-n")
+    assert f"reason: {reason}" in printed and "1 will run" in printed.splitlines()[-1]
+    assert built.tree(hide=OF_EVERY_DRY_RUN) == before
+    assert built.is_up_to_date("--rerun-triggers", "mtime", "code")
+    assert built.is_up_to_date("--storage-filecontract-rerun", "snakemake")
+    built.run("--touch")
+    assert built.is_up_to_date() and fc.why("out/count").state == "outdated"
+    built.write("wanted", "b\nc\n")
+    assert "adding 1 job that Snakemake would leave" in built.run()
+    assert (built.ran(), built.read("out/count")) == (["count", "pick"], "2")
+
+
+def test_a_job_that_cannot_run_is_only_reported(built):
+    built.write("wanted", "b\n")
+    os.chmod("out/count", 0o444)
+    assert "out/count, which is made from it, is protected" in built.run()
+    assert built.ran() == []
+
+
+def test_after_an_edit_of_the_workflow_nothing_is_called_current_until_a_run(built):
+    built.snakefile(FLOW + "    # A comment.\n")
+    assert fc.why("out/count").current
+    built.write("config.yaml", "note: ''\nunread: 1")
+    assert fc.why("out/count").state == "uncertain"
+    built.run()
+    assert (built.ran(), fc.why("out/count").current) == ([], True)
+
+
+def test_another_shell_is_other_code(built):
+    built.snakefile(
+        FLOW.replace('shell: "grep', 'resources: shell_exec="dash"\n        shell: "grep')
+    )
+    built.run()
+    assert built.ran() == ["pick"]
+
+
+def test_a_job_runs_after_the_one_whose_output_it_read_undeclared(flow):
+    flow.snakefile("""
+        rule all:
+            input: "out/reader", "out/made"
+        rule reader:
+            output: "out/reader"
+            shell: "cat out/made > {output}"
+        rule maker:
+            input: "source"
+            output: "out/made"
+            shell: "sleep 0.2; cat {input} > {output}"
+    """)
+    flow.run("--", "out/made")
+    assert "HIDDEN_INPUT out/made" in flow.run()
+    flow.write("source", "new")
+    flow.run()
+    assert flow.read("out/reader") == "new"
+
+
+def test_an_adopted_job_is_skipped_only_while_nothing_else_has_changed(flow, tmp_path):
+    flow.run(guarded=False)
+    flow.ran()
+    assert [job["rule"] for job in flow.json("adopt")["jobs"]] == ["pick", "count"]
+    assert (fc.why("out/count").current, fc.why("out/count").observed) == (True, False)
+    copy = Forked(shutil.copytree(flow.path, tmp_path / "copy", copy_function=shutil.copy))
+    for wanted, ran in (("a\n", []), ("b\n", ["count", "pick"])):
+        copy.write("wanted", wanted)
+        os.utime(copy / "source")
+        planned = json.loads(copy.call(["filecontract", "plan", "--json", "--", *BY_TIME]).stdout)
+        assert planned["jobs"][0]["action"] == ("run" if ran else "skip")
+        copy.run(*BY_TIME)
+        assert copy.ran() == ran
+
+
+def test_a_workflow_that_cannot_be_read_is_named(flow, cli):
+    flow.snakefile("rule broken")
+    assert "WORKFLOW_UNREADABLE" in cli("plan", code=1)
+
+
+def test_among_many_jobs_only_the_outdated_one_is_added(built):
+    """Then the supervisor sorts out the others."""
+    many = "rule all:\n input: 'out/count', expand('n/{n}', n=range(600))\n"
+    many += "rule n:\n output: 'n/{n}'\n shell: 'touch {output}'\n"
+    built.write("Snakefile", many + built.read("Snakefile"))
+    for number in range(600):
+        built.write(f"n/{number}")
+    assert "Nothing to be done" in built.run()
+    built.write("wanted", "b\n")
+    built.run()
+    assert built.ran() == ["count", "pick"]
