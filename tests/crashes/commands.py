@@ -8,6 +8,7 @@ from unittest import mock
 from crashes.disk import Disk
 from crashes.scenarios import FILESYSTEMS, SHAPES, Promotion
 
+from snakemake_filecontract import durable
 from snakemake_filecontract.discovery.bindings import signature
 from snakemake_filecontract.findings import Refusal
 from snakemake_filecontract.lineage.store import Store
@@ -135,6 +136,39 @@ class Publication:
         assert os.listdir(disk.root / "work/publish") == ["r1"], "scratch is left"
 
 
+@dataclass(frozen=True)
+class MoveByCopy:
+    """As when a file that was made by hand is kept, and lies on another filesystem."""
+
+    filesystem: str = "local"
+    places = ("other/mine", "work/kept")
+
+    def __str__(self):
+        return "move between filesystems"
+
+    def prepare(self, root):
+        for place in self.places:
+            (root / place).parent.mkdir(parents=True)
+        (root / self.places[0]).write_bytes(b"the only copy")
+
+    def prologue(self, disk):
+        pass
+
+    def run(self, disk):
+        with suppress(OSError):
+            durable.move(*(disk.root / place for place in self.places))
+
+    recover = run
+
+    def check(self, disk, marks, power_lost):
+        paths = (disk.root / place for place in self.places)
+        assert {path.read_bytes() for path in paths if path.exists()} == {b"the only copy"}
+
+    def check_next_run(self, disk):
+        self.run(disk)
+        assert (disk.root / self.places[1]).read_bytes() == b"the only copy"
+
+
 COMMANDS = [
     *(
         Command(name, shape, filesystem)
@@ -144,4 +178,5 @@ COMMANDS = [
     ),
     Command("accept", "several", "local"),
     Publication(),
+    MoveByCopy(),
 ]

@@ -10,6 +10,7 @@ import random
 import shutil
 import sys
 import tempfile
+import time
 import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -51,6 +52,7 @@ class Trial:
         self.results, self.raws = results_of(self.rules), dict.fromkeys(RAWS, "p")
         self.written, self.built, self.earlier, self.story = {}, {}, [], []
         self.has_lost_records, self.is_settled, self.counts = False, True, Counter()
+        self.has_changed_options = False
         self.project.contract(f'outputs: [{{path: "out/{{any}}", keep: {chance.randint(1, 3)}}}]')
 
     def write(self, project, raw_time=None):
@@ -88,10 +90,15 @@ class Trial:
         self.written = self.write(self.project, 1000 if kind == "rsync" else None)
         # These start no job by design. With every job scheduled, the records alone decide.
         options = [[r.setting("optional") for r in rules] for rules in (before[0], self.rules)]
-        is_only_a_doubt = options[0] != options[1] or (kind == "rsync" and self.defers)
+        self.has_changed_options |= options[0] != options[1]
+        is_only_a_doubt = (
+            options[0] != options[1]
+            or (kind in ("restore", "undo") and self.has_changed_options)
+            or (kind == "rsync" and self.defers)
+        )
         if kind in ("touch", "overwrite") or is_only_a_doubt or self.has_lost_records:
             for name in RAWS:
-                os.utime(self.project / name)
+                os.utime(self.project / name, (now := time.time(), now))  # The kernel's is coarse.
         self.earlier.append(before)
 
     def restore(self, what):
