@@ -74,7 +74,7 @@ class Shared(Project):
 
     def wait_out_the_heartbeat(self):
         def silence():
-            beating = [*self.path.glob("out/*/journal"), *self.path.glob(".*/filecontract/runs/*")]
+            beating = [*self.path.glob(".*/*/journal"), *self.path.glob(".*/filecontract/runs/*")]
             return time.time() - max(path.stat().st_mtime for path in beating)
 
         wait_until(lambda: silence() > HEARTBEAT_TIMEOUT + 1)
