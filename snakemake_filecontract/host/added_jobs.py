@@ -13,7 +13,11 @@ from snakemake_filecontract.host import report
 from snakemake_filecontract.host.descriptions import text
 from snakemake_filecontract.host.outputs import guarded_outputs
 from snakemake_filecontract.host.pending import PendingJobs
-from snakemake_filecontract.host.reviews import Reviews, has_its_inputs, is_protected
+from snakemake_filecontract.host.reviews import (
+    Reviews,
+    has_its_inputs,
+    lacks_a_checkpoint,
+)
 from snakemake_filecontract.lineage import plan, reruns
 from snakemake_filecontract.lineage.present import Present
 from snakemake_filecontract.lineage.store import FOLDER, without_collection
@@ -48,7 +52,7 @@ class AddedJobs:
         self._triggers = [kind for kind in RERUNS if kind in named and by_content]
         self.outdated: dict[Any, reruns.Outdated] = {}
         self.left_by_snakemake: set[Any] = set()
-        self.unable: list[str] = []
+        self.unable: dict[Any, str] = {}
         """What is said of the outdated jobs that cannot run."""
         self._seen: set[Any] = set()
         self._unannounced: list[reruns.Outdated] = []
@@ -79,6 +83,9 @@ class AddedJobs:
                 self.left_by_snakemake.add(job)
                 if job.output[0] not in current:
                     self._compare(job, present)
+        for job in dag.jobs - self._seen - self.outdated.keys() - self.unable.keys():
+            if self._triggers and job.output and not dag.needrun(job) and lacks_a_checkpoint(job):
+                self._compare_upstream(job, present)
         return self._order_after_hidden_makers(present) or len(self.outdated) > count
 
     def _compare(self, job: Any, present: Present) -> None:
@@ -92,13 +99,22 @@ class AddedJobs:
             if found and guarded_outputs(job, self._every_rule):
                 self._force(job, found)
 
+    def _compare_upstream(self, job: Any, present: Present) -> None:
+        if not (record := reruns.record_in_place(job.output[0], present)):
+            return
+        if self._dag.workflow.touch:
+            for one in reruns.with_upstream(record, present) if self.reviews.may_write else ():
+                reruns.confirm(one, present, waives=True)
+        elif found := reruns.outdated_upstream(record, present, self._triggers):
+            self._force(job, found)
+
     def _force(self, job: Any, found: reruns.Outdated) -> None:
         reasons = listed([reason.text for reason in found.reasons], 5)
         if obstacle := found.obstacle or self._obstacle(job):
             about = f"{job.output[0]} (rule {job.rule.name}) is outdated: {reasons}"
-            self.unable.append(f"{about}. It is left as it is, since {obstacle}.")
+            self.unable[job] = f"{about}. It is left as it is, since {obstacle}."
             if len(self.unable) <= _MOST_WARNINGS:
-                report.warning(self.unable[-1])
+                report.warning(self.unable[job])
             return
         self._pending.force(job)
         self.outdated[job] = found
@@ -112,7 +128,7 @@ class AddedJobs:
         if dag.workflow.touch:
             return None
         for other in dag.bfs(dag.depending, job):
-            if is_protected(other):
+            if any(map(reruns.is_protected, other.output)):
                 return (
                     "its outputs are protected"
                     if other is job

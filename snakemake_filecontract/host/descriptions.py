@@ -136,6 +136,7 @@ def _output(output: Any, job: Any, is_guarded: bool, pattern: str) -> Output:
         algorithm = ensure.get("checksum_algorithm") or "sha256"
         name = (algorithm() if callable(algorithm) else hashlib.new(algorithm)).name
         checksum = name, str(expected(job.wildcards) if callable(expected) else expected)
+    may_be_made = output.is_temp or os.path.lexists(output)
     return Output(
         text(output),
         is_directory=bool(output.is_directory),
@@ -146,7 +147,7 @@ def _output(output: Any, job: Any, is_guarded: bool, pattern: str) -> Output:
         ensures_non_empty=bool(ensure.get("non_empty")),
         checksum=checksum,
         pattern=text(pattern),
-        finished_at=finished_at(output, job.dag.workflow) if os.path.lexists(output) else None,
+        finished_at=finished_at(output, job.dag.workflow) if may_be_made else None,
     )
 
 

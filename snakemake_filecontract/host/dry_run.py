@@ -15,7 +15,7 @@ from snakemake_filecontract.host.reviews import Reviews, has_its_inputs
 from snakemake_filecontract.host.skippable import Skippable
 from snakemake_filecontract.lineage import plan
 from snakemake_filecontract.lineage.job import Job
-from snakemake_filecontract.lineage.record import Content
+from snakemake_filecontract.lineage.record import Content, Record
 from snakemake_filecontract.lineage.reuse import Reuse, because
 from snakemake_filecontract.lineage.verdict import Reason
 
@@ -29,7 +29,7 @@ def conclude(added: AddedJobs, pending: PendingJobs, every_rule: bool) -> str | 
     jobs = _Scheduled(added, pending, every_rule, may_hash=bool(question))
     steps = plan.plan(jobs.in_order(), jobs) if question or added.has_records else []
     if question:
-        Path(file).write_bytes(pickle.dumps((steps, added.unable)))
+        Path(file).write_bytes(pickle.dumps((steps, list(added.unable.values()))))
     return plan.summary(steps) if steps else None
 
 
@@ -70,10 +70,15 @@ class _Scheduled(Skippable):
         return found.reasons if found and not isinstance(answer, Reuse) else answer
 
     def about(self, job: Any) -> tuple[str, list[str], float | None]:
-        origins = self._present.origins
-        latest = origins.log(origins.store.name(job.output[0])).latest if job.output else None
-        record = latest and origins.record(latest)
+        record = self._latest_record(job)
         return job.rule.name, list(map(text, job.output)), record and record.seconds
 
     def made_by(self, job: Any) -> set[str]:
-        return {self._present.store.name(name) for name in products_of(job)}
+        record = self._latest_record(job)
+        undeclared = {written.path for written in record.observed.written} if record else set()
+        return undeclared.union(map(self._present.store.name, products_of(job)))
+
+    def _latest_record(self, job: Any) -> Record | None:
+        origins = self._present.origins
+        latest = origins.log(origins.store.name(job.output[0])).latest if job.output else None
+        return origins.record(latest) if latest else None

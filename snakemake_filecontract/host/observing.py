@@ -19,6 +19,7 @@ from snakemake_filecontract.host import snakefile_values
 from snakemake_filecontract.observation import config_keys, library
 from snakemake_filecontract.observation import log as logs
 from snakemake_filecontract.observation.log import Record
+from snakemake_filecontract.observation.places import Places
 from snakemake_filecontract.observation.seen import signature_of
 from snakemake_filecontract.observation.tracked import tracked
 from snakemake_filecontract.values import digest
@@ -160,8 +161,20 @@ def _note_config(observed: _Observed, text: str, is_tracked: bool) -> None:
             read = config_keys.keys_read(observed.log)
             possible = config_keys.sections_passed_on(text, config) - read
         else:
-            read, possible = config_keys.keys_named(text, config), {config_keys.ROOT}
+            text = "\n".join((text, *_helpers(observed)))
+            read = config_keys.keys_named(text, config, observed.job.wildcards_dict.values())
+            possible = {config_keys.ROOT}
         logs.append(observed.log, _settings(rule, read, possible))
+
+
+def _helpers(observed: _Observed) -> Iterator[str]:
+    """The text of each that shares the script's variables: R and bash source theirs."""
+    places = Places(snakefile_values.workdir_of(observed.job.rule.workflow), frozenset())
+    read = {path for kind, _, path, _ in logs.records_in(observed.log) if kind == logs.READ}
+    for path in sorted(read):
+        if path.lower().endswith((".r", ".sh", ".bash", ".jl")) and places.of_file(path).matters:
+            with suppress(OSError):
+                yield Path(path).read_text(errors="replace")
 
 
 def _settings(rule: Any, read: Iterable[str], possible: Iterable[str]) -> Iterator[Record]:

@@ -91,7 +91,5 @@ def has_its_inputs(job: Any) -> bool:
     return not any(name.flags and is_flagged(name, "checkpoint_target") for name in job.input)
 
 
-def is_protected(job: Any) -> bool:
-    """Also for root, whom no mode keeps from writing."""
-    existing = (f for f in job.output if os.path.exists(f) and not os.path.islink(f))
-    return any(not os.access(f, os.W_OK) or not os.stat(f).st_mode & 0o222 for f in existing)
+def lacks_a_checkpoint(job: Any) -> bool:
+    return any(is_flagged(f, "checkpoint_target") and not os.path.exists(f) for f in job.input)

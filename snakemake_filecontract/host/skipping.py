@@ -17,6 +17,7 @@ from snakemake_filecontract.lineage import reruns
 from snakemake_filecontract.lineage.lookahead import look_ahead
 from snakemake_filecontract.lineage.record import Content
 from snakemake_filecontract.lineage.reuse import Reuse
+from snakemake_filecontract.promotion.supplying import touch_indexes
 
 Original = Callable[..., Any]
 _MOST_HASHED_AT_ONCE = 2
@@ -145,9 +146,10 @@ class Skipping(Skippable):
             self._run.report.warn_of_own_work(self._run.supervisor.bring_back(reuse, finished))
             self._present = self.reviews.present()
         self._run.markers.defer(job)  # Or its run time would reach back to when it really ran.
-        with self.reviews.digests.touching(map(str, job.output)):
+        with self.reviews.digests.touching(made.path for made in reuse.record.outputs):
             gone = list(self.gone(job))
             self._await(job.postprocess(handle_touch=False, ignore_missing_output=gone))
+            touch_indexes(reuse.record, self._present.store)
         reruns.confirm(reuse.record, self._present)
 
     def _finish_skipped(self) -> None:

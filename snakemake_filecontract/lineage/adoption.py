@@ -35,7 +35,8 @@ def adopt(
     for job in jobs:
         paths = {output.path: workdir / output.path for output in job.outputs}
         record = recorder.finish(recorder.start(job), NOT_OBSERVED, {}, paths)
-        made_at = max(durable.modified_ns(p) for p in paths.values() if os.path.lexists(p)) / 1e9
+        times = [durable.modified_ns(p) / 1e9 for p in paths.values() if os.path.lexists(p)]
+        made_at = max(times or [output.finished_at or 0 for output in job.outputs])
         observed = record.observed._replace(project=files, unknown=[_ADOPTED])
         record = record._replace(
             observed=observed, started=made_at, finished=made_at, host="", user=""
@@ -50,8 +51,11 @@ def adopt(
 def _is_unrecorded(job: Job, origins: Origins) -> bool:
     """Also one that plain Snakemake has made again since its record, but none that was edited."""
     existing = [o for o in job.outputs if os.path.lexists(origins.store.absolute(o.path))]
-    if not existing or any(not o.is_temporary for o in job.outputs if o not in existing):
+    if any(not o.is_temporary for o in job.outputs if o not in existing):
         return False
+    if not existing:
+        names = (origins.store.name(o.path) for o in job.outputs)
+        return all(o.finished_at for o in job.outputs) and not any(map(origins.origin, names))
     found = {o: origins.origin(origins.store.name(o.path)) for o in existing}
     if not any(found.values()):
         return True

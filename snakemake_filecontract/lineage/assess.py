@@ -123,6 +123,9 @@ def _declared(record: Record, present: "Present") -> Iterator[Reason]:
         name = read.path
         if read.role in _NOT_COMPARED:
             yield Reason(Kind.DOUBT, name, f"{name} {_NOT_COMPARED[read.role]}")
+        elif record.observed.project and read.content.size is None:
+            if not present.is_gone_since_adoption(name):
+                yield Reason(Kind.DOUBT, name, f"{name} was not there when this job was adopted")
         elif (likeness := present.compare(read, record)) is Likeness.SAME:
             if record.observed.unknown and present.stands_for_more(read, record):
                 text = f"{name} was made again, and may stand for work that is done elsewhere"

@@ -1,7 +1,7 @@
 """The earlier outputs of a job that belong together, and where their bytes lie."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -34,7 +34,8 @@ def earlier_outputs(origins: Origins, name: str, sha256: str | None) -> Earlier:
     return outputs_of(origins, version)
 
 
-def outputs_of(origins: Origins, version: Version) -> Earlier:
+def outputs_of(origins: Origins, version: Version, others: Collection[str] = ()) -> Earlier:
+    """`others` are the outputs of other jobs that come back with these."""
     name = version.path
     job, together = _together(origins, version)
     outputs, sources = [], {}
@@ -53,7 +54,7 @@ def outputs_of(origins: Origins, version: Version) -> Earlier:
             continue  # An index that is not kept must not hold up the rest.
         outputs.append(output)
         if own and output.link:
-            _verify_link(origins, own, output.link, job)
+            _verify_link(origins, own, output.link, [*others, *(o.path for o in job.outputs)])
         elif own and (history.whereabouts(origins, own) or not output.is_temporary):
             sources[output.path] = verified(origins, own)
     if name not in sources and not any(o.link for o in outputs if o.path == name):
@@ -73,6 +74,7 @@ def last_run(origins: Origins) -> list[Earlier]:
         if run and own and own[0] and (new := log.versions[-1]).run == run:
             replacing.setdefault(new.job, (new, []))[1].append(log.versions[own[0] - 1])
     found, faults = [], list[Finding]()
+    names = [old.path for _, replaced in replacing.values() for old in replaced]
     for new, replaced in sorted(replacing.values(), key=lambda pair: pair[0].at):
         record = origins.record(new)
         lasting = (
@@ -82,7 +84,7 @@ def last_run(origins: Origins) -> list[Earlier]:
         )
         try:
             if version := next((old for old in replaced if old.path in lasting), None):
-                found.append(outputs_of(origins, version))
+                found.append(outputs_of(origins, version, names))
         except Refusal as refusal:
             faults += refusal.findings
     if faults:
@@ -166,10 +168,10 @@ def _has_bytes_of(origins: Origins, version: Version, path: str) -> bool:
     )
 
 
-def _verify_link(origins: Origins, version: Version, link: str, job: Record) -> None:
+def _verify_link(origins: Origins, version: Version, link: str, restored: Collection[str]) -> None:
     path = os.path.join(os.path.dirname(origins.store.absolute(version.path)), link)
     target = f"{origins.store.name(path)}/"
-    is_restored_too = any(target.startswith(f"{output.path}/") for output in job.outputs)
+    is_restored_too = any(target.startswith(f"{name}/") for name in restored)
     if not is_restored_too and not _has_bytes_of(origins, version, path):
         raise _damaged(version, f"it was a link to {link}, which no longer has those bytes")
 

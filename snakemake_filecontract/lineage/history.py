@@ -177,7 +177,7 @@ def require_kept(origins: Origins, version: Version) -> Path:
                 "VERSION_NOT_KEPT",
                 version.path,
                 expected=f"the bytes of its version of {timestamp(version.at)}",
-                found="only their record",
+                found="only their record: they were not kept, or were deleted by other means",
                 remedy="Make it again with the params that `filecontract history` shows. To keep "
                 "more, set `history: {max_bytes: 50 GB}`, and `keep: 3` in an entry, in "
                 "filecontract.yaml.",

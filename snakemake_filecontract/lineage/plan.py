@@ -89,7 +89,7 @@ def _decision(
         rules = sorted({jobs.about(other)[0] for other in remade})
         return "maybe", [f"only if rule {listed(rules, 3)} gives other bytes"]
     if not isinstance(answer, Reuse):
-        return "maybe", ["a large file has to be hashed first"]
+        return "maybe", ["that depends on a checkpoint, or on a large file that is not yet hashed"]
     how = "nothing that it used differs"
     return "skip", [how if answer.is_in_place else f"{how} from a kept version, which comes back"]
 

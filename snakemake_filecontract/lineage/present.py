@@ -230,6 +230,11 @@ class Present:
         now = variables.digests_of((*then, *named), record.observed.reads, self.store, os.environ)
         return [name for name, digest in now.items() if digest != then.get(name)]
 
+    def is_gone_since_adoption(self, name: str) -> bool:
+        """Then a temp() file stands for what its adopted job made, though nobody saw its bytes."""
+        origin = self.origins.origin(name)
+        return bool(origin and origin.record.observed.project) and self.size(name) is None
+
     def change_in_project(self, key: str, record: Record) -> str | None:
         """Since a job was adopted."""
         if self.job and self.job.workflow != record.job.workflow:

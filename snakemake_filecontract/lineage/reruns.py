@@ -77,7 +77,10 @@ def review(record: Record, left: Left, present: Present, may_write: bool) -> Rev
     if last.workflow == present.workflow or (job := left.describe()) is None:
         return last
     found = differences_from_rule(record, present.with_job(job, left.setting))
-    new = last._replace(workflow=present.workflow, reasons=[r for r in found if r.kind in RERUNS])
+    lasting = [
+        r for r in found if r.kind in RERUNS or r.subject in record.observed.possible_settings
+    ]
+    new = last._replace(workflow=present.workflow, reasons=lasting)
     _store(record, new, present, may_write)
     return new
 
@@ -106,9 +109,6 @@ def outdated(
 ) -> Outdated | None:
     last = review(record, left, present, may_write)
     verdict = assess(record, present.with_ancient(left.ancient))
-    # Of a file that was edited, or made without the plugin, the record says nothing.
-    if not verdict.reasons or verdict.state is State.MODIFIED:
-        return None
     reasons = [r for r in verdict.reasons if r.kind in triggers and r.key not in last.waived]
     if not reasons:
         return None
@@ -125,7 +125,38 @@ def outdated(
     # With other code or settings, it may need other files.
     is_same_job = all(reason.kind is Kind.INPUT for reason in reasons)
     obstacle = _obstacle(record, present) if is_same_job else None
+    if verdict.state is State.MODIFIED:
+        obstacle = f"it was edited, or made without the plugin; -R {record.job.rule} replaces it"
     return Outdated(record, reasons, obstacle) if reasons else None
+
+
+def with_upstream(record: Record, present: Present) -> list[Record]:
+    origins = (origin for _, origin in present.origins.ancestors(record.outputs[0].path))
+    return list({r.id: r for r in (record, *(o.record for o in origins if o))}.values())
+
+
+def outdated_upstream(
+    record: Record, present: Present, triggers: Collection[str]
+) -> Outdated | None:
+    """For a job behind a checkpoint whose output is gone. Only records know the jobs between."""
+    if assess(record, present).state is State.MODIFIED:
+        return None
+    records = with_upstream(record, present)
+    reasons = [
+        reason._replace(text=f"in a job of rule {one.job.rule}, {reason.text}")
+        for one in records
+        for reason in assess(one, present).reasons
+        if reason.kind in triggers and reason.key not in present.review(one).waived
+    ]
+    names = (made.path for one in records for made in one.outputs)
+    protected = (f"{n} is protected" for n in names if is_protected(present.store.absolute(n)))
+    return Outdated(record, reasons, next(protected, None)) if reasons else None
+
+
+def is_protected(path: str) -> bool:
+    """Also for root, whom no mode keeps from writing."""
+    is_file = os.path.exists(path) and not os.path.islink(path)
+    return is_file and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o222)
 
 
 def _obstacle(record: Record, present: Present) -> str | None:

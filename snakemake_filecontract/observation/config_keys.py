@@ -1,7 +1,7 @@
 """Which keys of the configuration a job's code reads, and their digests."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ ABSENT = "absent"
 # config["a"], .get("a") and [["a"]]; R's $a; and bash's snakemake_config[a].
 _KEY = r"""(?:\[\[?|\.get\()\s*["']([^"'\\]+)["']\s*(?:\]\]?|(?:,[^()]*)?\))|\$`?([\w.]+)`?"""
 _KEY_IN_BASH = re.compile(r"snakemake_config\[(\w+)\]")
+_COMPUTED_KEY = re.compile(r"""config\[\[?\s*[^"'\s\[]""")
+_WORD = re.compile(r"""["']([\w.-]+)["']""")
 # These tell a subclass from a dict, and would write other bytes for it, or refuse it.
 _SEES_THROUGH = re.compile(
     r"\b(pickle|cloudpickle|marshal|joblib|dill|shelve|to_pickle|torch\.save|(np|numpy)\.savez?"
@@ -46,9 +48,15 @@ def keys_read(log: Path) -> set[str]:
     return _outermost(whole | {name for name, _ in noted if name not in sections})
 
 
-def keys_named(text: str, config: Any) -> set[str]:
-    """A section counts whole unless the text also names a key inside it."""
-    names = {_name(keys, config) for keys, _ in _mentions(text)} - {ROOT}
+def keys_named(text: str, config: Any, wildcards: Iterable[str] = ()) -> set[str]:
+    """A section counts whole unless the text also names a key inside it.
+
+    A key that is computed is taken for any that a string of the text, or a wildcard, spells.
+    """
+    mentioned = [keys for keys, _ in _mentions(text)]
+    if _COMPUTED_KEY.search(text) and isinstance(config, Mapping):
+        mentioned += [(key,) for key in (*_WORD.findall(text), *wildcards) if key in config]
+    names = {_name(keys, config) for keys in mentioned} - {ROOT}
     return {name for name in names if not any(other.startswith(f"{name}/") for other in names)}
 
 

@@ -42,6 +42,8 @@ def promote_files(
         for output in job.outputs:
             final = attempt.layout.final(output.path)
             (durable.remove if output.is_placeholder else touch)(final)
+        if record:
+            touch_indexes(record, run.store)
         return replace(attempt.commit(set()), findings=attempt.warnings)
     except Refusal as refusal:
         attempt.fail(JobState.REFUSED, refusal.findings)
@@ -61,6 +63,13 @@ def touch(path: Path) -> None:
         if not path.exists():
             durable.write(path, b"")
     os.utime(path, follow_symlinks=False)
+
+
+def touch_indexes(record: Record, store: Store) -> None:
+    """After their outputs, since tools distrust an index that is older than its file."""
+    for made in record.outputs:
+        if not made.is_declared and os.path.isfile(path := store.absolute(made.path)):
+            os.utime(path, follow_symlinks=False)
 
 
 def spelled_outputs(record: Record, store: Store) -> dict[str, str]:

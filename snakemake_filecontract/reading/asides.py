@@ -18,7 +18,7 @@ _DESCRIPTIONS: dict[Kind, str] = {
     "header": "the header again, or its title, where files were joined",
     "note": "a note",
     "totals": "totals that add up",
-    "unequal totals": "totals that do not add up",
+    "unequal totals": "totals that are not the sums of the rows as they were read",
     "doubtful": "a row that resembles totals or a note",
 }
 

@@ -128,6 +128,10 @@ class SettingsFile:
             if "object" in types and "properties" in schema and not isinstance(value, list | None):
                 first = next(iter(schema["properties"]))
                 remedy = f"Write its options by name, as in {{{first}: ...}}."
+            elif "object" in types and "additionalProperties" in schema and value is not None:
+                remedy = "Write each as `name: value`, with no dash before it."
+            elif value is None and types == ["string"]:
+                remedy = f"Write {schema.get('description', 'a value')} after the colon."
             yield self.mistake(
                 where, expected, "nothing" if value is None else quote(value), remedy
             )

@@ -29,7 +29,7 @@ class Changes:
 @dataclass(frozen=True)
 class Difference:
     samples: Changes
-    """A sample has changed if its sources, its columns or its published files have."""
+    """A sample has changed if its sources, its files or a column that both publish have."""
     files: Changes
     reasons: dict[str, list[str]]
     """Why each changed file did."""
@@ -38,7 +38,8 @@ class Difference:
 
     @classmethod
     def between(cls, first: VerifiedSnapshot, second: VerifiedSnapshot) -> Self:
-        samples = Changes.between(_samples(first), _samples(second))
+        columns = _columns(first) & _columns(second)
+        samples = Changes.between(_samples(first, columns), _samples(second, columns))
         files = Changes.between(first.files, second.files)
         why = Reasons(first.description.lineage, second.description.lineage)
         reasons = {name: why.of(name) for name in files.changed}
@@ -50,7 +51,11 @@ class Difference:
         return cls(samples, files, reasons)
 
 
-def _samples(snapshot: VerifiedSnapshot) -> dict[str, set[object]]:
+def _columns(snapshot: VerifiedSnapshot) -> set[str]:
+    return {name for record in snapshot.accepted.records for name in record.columns}
+
+
+def _samples(snapshot: VerifiedSnapshot, compared: set[str]) -> dict[str, set[object]]:
     records, description = snapshot.accepted.records, snapshot.description
     expected = expected_paths(records, description.per_sample, description.per_group)
     digests: dict[str, list[tuple[str, str]]] = {}
@@ -62,6 +67,8 @@ def _samples(snapshot: VerifiedSnapshot) -> dict[str, set[object]]:
         for sample, paths in expected.items()
     }
     for record in records:
-        columns = frozenset((name, cell) for name, cell in record.columns.items() if cell)
+        columns = frozenset(
+            (n, cell) for n, cell in record.columns.items() if cell and n in compared
+        )
         facts[record.sample].add((columns, tuple(source.sha256 for source in record.files)))
     return facts

@@ -6,10 +6,12 @@ import socket
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from snakemake_filecontract import stored
 from snakemake_filecontract.discovery.manifest import AcceptedRow, Manifest, Rejection
+from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import counted, listed
 from snakemake_filecontract.snapshot.description import Description
 from snakemake_filecontract.snapshot.lineage import Lineage
@@ -27,6 +29,8 @@ class Disclosed:
     samples: list[str]
     exclusions: dict[str, str]
     columns: list[str]
+    table_columns: list[str]
+    """A table has all that its exports have, whether or not the configuration lists them."""
     config_keys: list[str]
     code: list[str]
     """Each rule's params and command, as they are published."""
@@ -55,15 +59,18 @@ class Disclosed:
         paths |= {s.location for row in (manifest.accepted if manifest else ()) for s in row.remote}
         paths |= {*sheets, *facts.get("references", ())}
         paths |= {facts["snakefile"]["path"]} if facts.get("snakefile") else set()
+        wildcards = (Policy(Path()).sample_among(job.wildcards) for job in lineage.jobs.values())
+        tables = description.tables.get("canonical", {})
         text = (
             description.to_bytes() + stored.to_bytes(manifest.to_json() if manifest else {})
         ).decode()
         return cls(
             files := sorted(files),
             from_registry,
-            sorted({row.sample for row in rows} - {""}),
+            sorted({*(row.sample for row in rows), *filter(None, wildcards)} - {""}),
             description.exclusions,
             list(dict.fromkeys(name for row in rows for name in row.columns)),
+            [f"{name}: {', '.join(table['columns'])}" for name, table in tables.items()],
             list(facts.get("config", ())),
             list(dict.fromkeys(_code(lineage))),
             sorted(paths.difference(files)),
@@ -78,10 +85,11 @@ class Disclosed:
     def in_full(self) -> Iterator[str]:
         for label, items in {
             "Files": self.files,
-            "Made from the registry, so they may hold any of its cells": self.from_registry,
+            "Made from a known registry, so they may hold any of its cells": self.from_registry,
             "Sample ids": self.samples,
             "Left out, with the reason": [f"{s}: {why}" for s, why in self.exclusions.items()],
             "Columns of the registry": self.columns,
+            "Columns of tables": self.table_columns,
             "Keys of the configuration": self.config_keys,
             "Params and commands": self.code,
             "Paths of other files": self.paths,
@@ -99,6 +107,7 @@ class Disclosed:
         yield f"Keys of the configuration: {listed(self.config_keys) or 'none'}"
         for label, items in {
             "Made from the registry": self.from_registry,
+            "Columns of tables": self.table_columns,
             "User names": self.users,
             "Host names": self.hosts,
         }.items():

@@ -1,7 +1,7 @@
 """The snapshots under a root, as they describe themselves. No payload is read."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error
 from snakemake_filecontract.snapshot import bag
 from snakemake_filecontract.snapshot.description import Description
-from snakemake_filecontract.snapshot.withdrawal_list import WithdrawalList
+from snakemake_filecontract.snapshot.release import Release
+from snakemake_filecontract.snapshot.withdrawal_list import NAME, WithdrawalList
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,14 @@ def snapshots_under(root: Path) -> tuple[list[ListedSnapshot], list[Finding]]:
     return sorted(found, key=lambda listed: listed.published_at or ""), faults
 
 
-def withdrawals_under(root: Path) -> WithdrawalList:
+def withdrawals_for(root: Path) -> WithdrawalList:
+    """Its own, and those of the default root and of each root that it lies in."""
+    others = (o for o in (Release.root, *reversed(root.parents)) if (o / NAME).is_file())
+    inherited = {s: one for o in others if o != root for s, one in _under(o).withdrawn.items()}
+    return replace(_under(root), inherited=inherited)
+
+
+def _under(root: Path) -> WithdrawalList:
     sealed = _sealed_under(root)[0] if root.is_dir() else []
     return WithdrawalList.read(root, (one.description for one in sealed))
 

@@ -8,6 +8,7 @@ from snakemake_filecontract.discovery.manifest import AcceptedRow
 from snakemake_filecontract.discovery.projection import Accepted
 from snakemake_filecontract.findings import Finding, listed
 from snakemake_filecontract.patterns import wildcards_in, without_constraints
+from snakemake_filecontract.reading.settings_file import nearest
 
 
 def rows_by_path(
@@ -102,7 +103,9 @@ class Membership:
                 yield Finding("MEMBERSHIP_MISMATCH", place, expected, found, remedy)
         if unknown := self.excluded - self.accepted:
             expected, found = "exclusions that name accepted samples", listed(sorted(unknown))
-            remedy = "Correct the name, or drop the exclusion. A rejected sample needs none."
+            remedy = (
+                f"{nearest(min(unknown), sorted(self.accepted))} A rejected one needs no entry."
+            )
             yield Finding("EXCLUSION_UNKNOWN", place, expected, found, remedy)
 
 

@@ -26,7 +26,7 @@ from snakemake_filecontract.snapshot import (
 from snakemake_filecontract.snapshot.collecting import Collected, collect
 from snakemake_filecontract.snapshot.description import DISCOVERY
 from snakemake_filecontract.snapshot.lineage import Lineage, LineageState, Sources, mismatches
-from snakemake_filecontract.snapshot.listing import withdrawals_under
+from snakemake_filecontract.snapshot.listing import withdrawals_for
 from snakemake_filecontract.snapshot.membership import (
     Membership,
     expected_paths,
@@ -111,13 +111,15 @@ def plan(
     collected = collect(list(results), sources, rules, samples)
     lineage, sheets = collected.lineage, Sheets(samples, collected)
 
-    withdrawals = withdrawals_under(release.root)
+    withdrawals = withdrawals_for(release.root)
     removed: set[str] = set()
     if has_registry:
         removed = samples.deleted | withdrawal.strangers(lineage, release, samples, rows_of)
         findings += withdrawals.findings(release, samples.registered)
     # The row of a sample that is left out may be rejected or deleted by now.
-    gone = removed | (release.withdraw & (samples.registered | withdrawals.decisions.keys()))
+    gone = removed | (
+        release.withdraw & samples.registered.union(withdrawals.decisions, withdrawals.inherited)
+    )
     exclusions = release.exclude.keys() - gone.difference(samples.manifest.samples)
     membership = Membership.derive(
         accepted, release.per_sample, exclusions, results, shared, per_group=release.per_group

@@ -29,6 +29,12 @@ Without installing anything, run this in the folder. The last line prints the di
     sha256sum {bag.TAG_MANIFEST}
 
 Neither shows that the results are right, or runs the analysis again."""
+_OWN_FILES = {
+    DISCOVERY: "the list of samples",
+    "sources": "an export as it was received, from which a table was read",
+    "canonical": "a table, read from its exports and checked",
+    "csv": "a table, as CSV",
+}
 _OTHER_FILES = f"""\
 `{bag.DESCRIPTION}` lists every job with its inputs and their checksums, and
 `{bag.CRATE}` says the same as an RO-Crate. The folder is a BagIt bag."""
@@ -78,7 +84,7 @@ def _heading(description: Description) -> Iterator[str]:
 
 def _origin(name: str, lineage: Lineage) -> str:
     if (file := lineage.files.get(name)) is None:
-        return "the list of samples" if name == DISCOVERY else "a table, or a file behind one"
+        return _OWN_FILES.get(name.partition("/")[0], "made from the tables")
     if file.job is None:
         return "raw data" if file.state is LineageState.SOURCE else "no record says what made it"
     edit = ", then edited by hand" if file.state is LineageState.EDITED else ""

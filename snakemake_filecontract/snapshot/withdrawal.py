@@ -9,6 +9,7 @@ from pathlib import Path
 from snakemake_filecontract.discovery.locating import ACCESSION
 from snakemake_filecontract.discovery.sources import SourceIndex
 from snakemake_filecontract.findings import Finding, listed, quote
+from snakemake_filecontract.lineage.origins import Origins
 from snakemake_filecontract.snapshot import withdrawn_rows
 from snakemake_filecontract.snapshot.lineage import Lineage, LineageFile, LineageState
 from snakemake_filecontract.snapshot.membership import expected_paths, sample_of, with_folders
@@ -18,6 +19,8 @@ from snakemake_filecontract.snapshot.sheets import Sheets, ids_in_sheets
 from snakemake_filecontract.snapshot.workflow import Workflow
 
 _SHOWN = 10
+_TELLING_SIZE = 64
+"""A smaller file, such as a count, can equal another by chance."""
 _EMPTY = hashlib.sha256().hexdigest()
 # Labels among those of samples. No id has a space.
 _UNKNOWN, _SHEET, _EARLIER_SHEET = "no record", "the sheet", "an earlier sheet"
@@ -52,6 +55,17 @@ class Traces:
         for sample, paths in expected_paths(leaving, release.per_sample).items():
             self._by_path |= {path: sample for path in paths if path not in common}
         self._index = SourceIndex(self._by_path)
+
+    def results_by_digest(self) -> dict[str | None, str]:
+        """Every recorded version of the withdrawn samples' results."""
+        release, origins = self._release, Origins.at(Path.cwd())
+        paths = {p.replace("{sample}", s): s for s in release.withdraw for p in release.per_sample}
+        found: dict[str | None, str] = {}
+        for path, sample in (paths | self._by_path).items():
+            for version in origins.log(origins.store.name(path)).versions:
+                if version.content.sha256 and (version.content.size or 0) >= _TELLING_SIZE:
+                    found[version.content.sha256] = sample
+        return found
 
     def of_path(self, path: str) -> Iterator[str]:
         if found := self._index.find(path):
@@ -127,6 +141,9 @@ def findings(
         return
     traces = Traces(replace(release, exclude=left_out), samples)
     planned = traces.by_plan(workflow, sheets)
+    copied = traces.results_by_digest()
+    for file in (file for file in lineage.every_file() if file.job):
+        copied.pop(file.sha256, None)  # Its own lineage tells whose it is.
 
     def samples_in(file: LineageFile) -> Iterator[str]:
         yield from (*traces.of_path(file.path), *traces.of_digest(file.sha256))
@@ -134,6 +151,8 @@ def findings(
             yield _EARLIER_SHEET if sheets.are_earlier(file) else _SHEET
         if file.job:
             yield from traces.of_wildcards(lineage.jobs[file.job].wildcards)
+        elif file.sha256 in copied:
+            yield copied[file.sha256]
         elif output := next((p for p in with_folders(file.path) if p in planned), None):
             yield from planned[output]
         elif file.is_gap:

@@ -1,7 +1,7 @@
 """The withdrawals that a root of snapshots remembers, whatever a later configuration says."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -27,6 +27,8 @@ class WithdrawalDecision:
 class WithdrawalList:
     path: Path
     decisions: dict[str, WithdrawalDecision]
+    inherited: dict[str, WithdrawalDecision] = field(default_factory=dict)
+    """From the project's other roots."""
 
     @classmethod
     def read(cls, root: Path, snapshots: Iterable[Description]) -> Self:
@@ -48,7 +50,8 @@ class WithdrawalList:
 
     @property
     def withdrawn(self) -> dict[str, WithdrawalDecision]:
-        return {sample: one for sample, one in self.decisions.items() if one.is_withdrawn}
+        decisions = self.inherited | self.decisions
+        return {sample: one for sample, one in decisions.items() if one.is_withdrawn}
 
     def not_repeated(self, release: Release) -> dict[str, WithdrawalDecision]:
         """The withdrawals that hold for a release, though it does not name them."""
@@ -59,7 +62,9 @@ class WithdrawalList:
         forgotten = self.not_repeated(release)
         for sample in sorted(forgotten.keys() & set(registered)):
             decision = forgotten[sample]
-            expected = f"{quote(sample)} under `withdraw`, as it was for {decision.run_id}"
+            expected = (
+                f"{quote(sample)} under `withdraw`, as in a configuration of {decision.run_id}"
+            )
             found = f"it would be published, though it was withdrawn: {decision.reason}"
             remedy = "Name it under `withdraw` again, or delete its row. If it may be published "
             remedy += "after all, name it with the reason under `reinstate`."

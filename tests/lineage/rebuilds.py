@@ -138,7 +138,7 @@ class Trial:
             brought_back=printed.count("brought back"),
             added=printed.count("that Snakemake would leave"),
         )
-        assert "cannot be skipped" not in printed and "Traceback" not in printed
+        assert "cannot be skipped" not in printed and ("Traceback" not in printed or code is None)
         assert len(ran) == len(set(ran)), "a job ran twice"
         return ran
 

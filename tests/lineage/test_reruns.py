@@ -102,7 +102,88 @@ def test_a_job_runs_after_the_one_whose_output_it_read_undeclared(flow):
     assert flow.read("out/reader") == "new"
 
 
+def test_a_change_behind_a_deleted_checkpoint_is_found_and_can_be_overruled(flow):
+    flow.snakefile("""
+        def parts(wildcards):
+            return expand("m/{s}", s=os.listdir(checkpoints.split.get().output[0] + "/parts"))
+        rule sum:
+            input: parts
+            output: "sum"
+            shell: "cat {input} > {output}"
+        checkpoint split:
+            output: directory("split")
+            shell: "mkdir -p {output}/parts; touch {output}/parts/x"
+        rule middle:
+            input: "split/parts/{s}"
+            output: "m/{s}"
+            shell: "cat {input} wanted > {output}"
+    """)
+    flow.run()
+    shutil.rmtree(flow / "split")
+    flow.write("wanted", "waived")
+    flow.run("--touch")
+    assert flow.is_up_to_date()
+    flow.write("wanted", "new")
+    assert "in a job of rule middle, wanted changed" in flow.run()
+    assert flow.read("sum") == "new"
+
+
+def test_an_outdated_output_that_was_edited_is_left_and_named(built):
+    built.write("out/picked", "mine\n")
+    built.write("wanted", "b\n")
+    assert "It is left as it is, since it was edited" in built.run()
+    assert (built.read("out/picked"), built.ran()) == ("mine", ["count"])
+
+
+def test_keys_that_a_helper_names_or_a_wildcard_spells_rerun_a_script_in_r(flow):
+    flow.snakefile("""
+        configfile: "config.yaml"
+        rule r:
+            output: "out/{s}"
+            script: "main.R"
+    """)
+    flow.write("helper.R", "cut <- function() snakemake@config$cut")
+    flow.write(
+        "main.R",
+        'source("helper.R"); own <- snakemake@config[[snakemake@wildcards$s]]\n'
+        "cat(cut(), own, file=snakemake@output[[1]])",
+    )
+    for cut, own in (1, 1), (2, 1), (2, 3):
+        flow.write("config.yaml", f"{{cut: {cut}, x: {own}}}")
+        flow.run("--", "out/x")
+        assert flow.read("out/x") == f"{cut} {own}"
+    flow.write("config.yaml", "{cut: 2, x: 3, other: 4}")
+    assert "Nothing to be done" in flow.run("--", "out/x")
+    assert "config may have changed" in " ".join(fc.why("out/x").unknown)
+
+
+def test_a_link_comes_back_with_its_target_and_an_index_stays_the_newer(flow):
+    flow.snakefile("""
+        rule latest:
+            input: "out/a"
+            output: "latest"
+            shell: "ln -sr {input} {output}"
+        rule a:
+            input: "source"
+            output: "out/a"
+            shell: "cat {input} > {output}; md5sum < {output} > {output}.md5"
+    """)
+
+    def is_index_newer():
+        return os.stat("out/a.md5").st_mtime >= os.stat("out/a").st_mtime
+
+    flow.run()
+    flow.write("source", "other")
+    flow.run()
+    flow.write("source", "a\nb\nc\n")
+    assert len(flow.json("restore", "--last-run")["jobs"]) == 2
+    assert flow.read("latest") == "a\nb\nc" and is_index_newer()
+    os.utime("source")
+    assert "skipped the job of out/a" in flow.run(*BY_TIME) and is_index_newer()
+
+
 def test_an_adopted_job_is_skipped_only_while_nothing_else_has_changed(flow, tmp_path):
+    flow.snakefile(FLOW.replace('output: "out/picked"', 'output: temp("out/picked")'))
     flow.run(guarded=False)
     flow.ran()
     assert [job["rule"] for job in flow.json("adopt")["jobs"]] == ["pick", "count"]

@@ -54,6 +54,24 @@ def test_nothing_may_derive_from_a_withdrawn_sample(lab, use):
     assert [(code, f.path) for code, f in errors.items()] == [("WITHDRAWN_SAMPLE_USED", "out/all")]
 
 
+@pytest.mark.parametrize("root", ["publish/journal", "elsewhere"])
+def test_a_withdrawal_holds_in_the_projects_other_roots(lab, root):
+    lab.publish(shared=[], **WITHDRAW)
+    assert "WITHDRAWN_SAMPLE_USED" in lab.refusal(root=root, shared=[])
+    lab.publish(root=root, shared=[], reinstate={"s2": "consent again"})
+
+
+def test_a_copy_of_a_withdrawn_result_is_told_by_its_digest(lab):
+    lab.make({"out/s2": "x" * 64}, ["raw/s2"], wildcards={"sample": "s2"})
+    shutil.copy("out/s2", "supplement")
+    errors = lab.refusal(shared=["supplement"], **WITHDRAW)
+    assert errors["WITHDRAWN_SAMPLE_USED"].path == "supplement"
+
+
+def test_a_mistyped_withdrawal_gets_the_nearest_id(lab):
+    assert "`s2`" in lab.refusal(withdraw={"S2": "no consent"})["EXCLUSION_UNKNOWN"].remedy
+
+
 def test_an_excluded_sample_in_an_aggregate_gets_a_warning(lab):
     assert lab.warnings(exclude={"s2": "QC"})["EXCLUDED_SAMPLE_USED"].path == "out/all"
 
@@ -82,7 +100,7 @@ def test_a_root_remembers_a_withdrawal_until_it_is_lifted(lab):
     assert {one["run_id"]: one["withdrawn"] for one in listed} == {"r1": ["s2"], "r2": []}
     assert "holds withdrawn: s2" in lab.project.cli("list").stdout
     (lab.path / "publish/withdrawals.json").rename("lost")
-    assert "as it was for r2" in lab.refusal(shared=[])["WITHDRAWN_SAMPLE_USED"].expected
+    assert "as in a configuration of r2" in lab.refusal(shared=[])["WITHDRAWN_SAMPLE_USED"].expected
     (lab.path / "lost").rename("publish/withdrawals.json")
     shutil.rmtree(unlock(lab.path / "publish/r2"))
     assert list(lab.refusal(shared=[], exclude={"s2": "QC"})) == ["WITHDRAWN_SAMPLE_USED"]
