@@ -170,6 +170,7 @@ def test_verify_follows_the_lineage(lab, name):
 
 def test_diff_says_why_each_file_changed(lab):
     lab.publish(columns="all", config_keys="all"), lab.publish("plain1")
+    assert fc.diff("publish/plain1", "publish/r1").samples.changed == []
     lab.write("raw/s2", "resequenced")
     lab.call("s1", quality=30), lab.call("s2"), lab.merge()
     lab.publish("r2", columns="all", config_keys="all"), lab.publish("plain2")

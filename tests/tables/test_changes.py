@@ -1,5 +1,9 @@
+from pathlib import Path
+
 import snakemake_filecontract as fc
 from snakemake_filecontract.cli.main import main
+from snakemake_filecontract.snapshot.disclosed import Disclosed
+from snakemake_filecontract.snapshot.verify import verify
 from snakemake_filecontract.tables import changes
 
 HEADER = "Keyword,Position,CPC\n"
@@ -23,6 +27,12 @@ def test_diff_shows_the_rows_and_cells_that_changed(publish, capsys):
         "    + Keyword 'd', Position '4', CPC '0.125', _sample 's0'\n"
         "    - Keyword 'b', Position '2', CPC '2', _sample 's0'\n"
     ) in capsys.readouterr().out
+
+
+def test_a_column_that_was_not_listed_is_named_as_disclosed(publish):
+    publish("Keyword,Position,CPC,Patient\na,1,1,Ada\n")
+    disclosed = Disclosed.by(verify(Path("publish/r1")).description, None, [], [])
+    assert disclosed.table_columns == ["rankings: Keyword, Position, CPC, Patient"]
 
 
 def test_without_a_key_rows_are_matched_by_the_first_columns_that_tell_them_apart(publish):
