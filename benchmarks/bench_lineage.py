@@ -79,6 +79,7 @@ def record(folder: Path, samples: range) -> None:
 
 def questions(folder: Path) -> None:
     (folder / "policy").write_text("strict")
+    run(["filecontract", "status"], folder)
     for samples in (range(1000), range(1000, 10_000)):
         record(folder, samples)
         print(f"{samples.stop * 10:,} records")

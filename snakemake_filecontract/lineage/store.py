@@ -8,6 +8,7 @@ absent. What belongs to no path has a name that starts with NUL, which no path h
 
 import functools
 import gc
+import glob
 import hashlib
 import json
 import os
@@ -155,9 +156,13 @@ class Store:
     def has(self, name: str) -> bool:
         return os.access(self._file(key_of(name)), os.F_OK)
 
-    def logs(self) -> Iterator[Log]:
-        for folder, _, names in os.walk(self._folder):
-            yield from (_read(f"{folder}/{name}") for name in names if name[0] != ".")
+    def shards(self) -> list[str]:
+        """The folders among which the logs are spread evenly."""
+        return glob.glob(f"{glob.escape(self._folder)}/*/")
+
+    def logs(self, shards: Iterable[str] | None = None) -> Iterator[Log]:
+        for shard in self.shards() if shards is None else shards:
+            yield from (_read(shard + name) for name in glob.iglob("*", root_dir=shard))
 
     def record(self, version: Version, log: Log | None = None) -> Record | None:
         """Of the job that made a version. `log` may spare reading it again."""

@@ -20,12 +20,19 @@ from snakemake_filecontract.lineage.verdict import (
 )
 
 
-class _Assessed(NamedTuple):
+class Assessed(NamedTuple):
     """All that stays in memory of a job, of which there may be a hundred thousand."""
 
     verdict: Verdict
     reads: tuple[str, ...]
     outputs: tuple[str, ...]
+
+    @classmethod
+    def of(cls, record: Record, present: Present) -> "Assessed":
+        reads = [read.path for read in record.inputs if read.role is Role.FILE]
+        reads += [read.path for read in record.observed.reads if read.role is Role.DATA]
+        outputs = tuple([made.path for made in record.outputs])
+        return cls(assess(record, present), tuple(reads), outputs)
 
 
 class Verdicts:
@@ -33,7 +40,7 @@ class Verdicts:
 
     def __init__(self, present: Present) -> None:
         self.present, self.origins = present, present.origins
-        self._assessed: dict[str, _Assessed] = {}
+        self._assessed: dict[str, Assessed] = {}
         self._makers: dict[str, str | None] = {}
         self._with_upstream: dict[str, Verdict] = {}
         self._of_raw_input = functools.lru_cache(1024)(self._of_input)
@@ -43,11 +50,11 @@ class Verdicts:
         if name:
             self._makers[name] = record.id
         if record.id not in self._assessed:
-            reads = [read.path for read in record.inputs if read.role is Role.FILE]
-            reads += [read.path for read in record.observed.reads if read.role is Role.DATA]
-            outputs = tuple([made.path for made in record.outputs])
-            verdict = assess(record, self.present)
-            self._assessed[record.id] = _Assessed(verdict, tuple(reads), outputs)
+            self._assessed[record.id] = Assessed.of(record, self.present)
+
+    def add_assessed(self, job: str, assessed: Assessed) -> None:
+        """A job that is known to have made its first output last."""
+        self._makers[assessed.outputs[0]], self._assessed[job] = job, assessed
 
     def _maker(self, name: str) -> str | None:
         if name not in self._makers:

@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,12 +14,16 @@ from snakemake_filecontract.lineage.origins import Origins
 from snakemake_filecontract.lineage.record import Record, timestamp
 from snakemake_filecontract.lineage.store import FOLDER, Store, record_from_json, without_collection
 from snakemake_filecontract.lineage.verdict import UNCERTAIN, State
-from snakemake_filecontract.lineage.verdicts import Verdicts
+from snakemake_filecontract.lineage.verdicts import Assessed, Verdicts
 from snakemake_filecontract.promotion import recovery
 from snakemake_filecontract.promotion.journal_line import JobState, JournalLine
 from snakemake_filecontract.promotion.pending import UnfinishedJobs, present_at
 from snakemake_filecontract.promotion.quarantine import quarantined
 from snakemake_filecontract.promotion.supplying import spelled_outputs
+
+_WORTH_PROCESSES = 5000
+"""Logs."""
+_MOST_PROCESSES = 4
 
 
 class JobRow(NamedTuple):
@@ -86,10 +92,15 @@ def overview(workdir: Path, paths: Sequence[Path], rules: Collection[str] | None
     ids: dict[str, str] = {}
     found = [origins.origin(name) for name in names]
     is_direct = bool(names) and all(found)
-    for record in [o.record for o in found if o] if is_direct else latest_records(origins):
-        if is_chosen(record.job.rule, [made.path for made in record.outputs] if starts else ()):
-            verdicts.add(record, None if is_direct else record.outputs[0].path)
-            rows[home := record.outputs[0].path], ids[home] = _row(record, store), record.id
+    if starts or rules:
+        for record in [o.record for o in found if o] if is_direct else latest_records(origins):
+            if is_chosen(record.job.rule, [made.path for made in record.outputs] if starts else ()):
+                verdicts.add(record)
+                rows[home := record.outputs[0].path], ids[home] = _row(record, store), record.id
+    else:
+        for id_, assessed, row in _every_job(store):
+            verdicts.add_assessed(id_, assessed)
+            rows[home := assessed.outputs[0]], ids[home] = row, id_
     for name, id_ in ids.items():
         rows[name] = _with_verdict(rows[name], verdicts, id_)
     if not is_direct or not all(row.placement for row in rows.values()):
@@ -102,9 +113,30 @@ def overview(workdir: Path, paths: Sequence[Path], rules: Collection[str] | None
     return sorted(rows.values(), key=lambda row: (row.rule, row.outputs))
 
 
-def latest_records(origins: Origins) -> Iterator[Record]:
+def _every_job(store: Store) -> Iterator[tuple[str, Assessed, JobRow]]:
+    shards = store.shards()
+    is_large = shards and len(os.listdir(shards[0])) * len(shards) > _WORTH_PROCESSES
+    if not is_large:
+        yield from _jobs_in(store.workdir, shards)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+
+    count = min(os.cpu_count() or 1, _MOST_PROCESSES)
+    shares = (shards[start :: 4 * count] for start in range(4 * count))
+    with ProcessPoolExecutor(count) as pool:
+        yield from chain.from_iterable(pool.map(partial(_jobs_in, store.workdir), shares))
+
+
+@without_collection()
+def _jobs_in(workdir: Path, shards: Sequence[str]) -> list[tuple[str, Assessed, JobRow]]:
+    present = present_at(workdir)
+    records = latest_records(present.origins, shards)
+    return [(r.id, Assessed.of(r, present), _row(r, present.store)) for r in records]
+
+
+def latest_records(origins: Origins, shards: Sequence[str] | None = None) -> Iterator[Record]:
     """Each job whose first output no other job has made since."""
-    for log in origins.store.logs():
+    for log in origins.store.logs(shards):
         if (latest := log.latest) and log.jobs:
             origins.remember(latest.path, log)
             version = origins.version_in_place(log.versions)

@@ -8,6 +8,7 @@ import pytest
 from lineage.forked import Forked
 
 import snakemake_filecontract as fc
+from snakemake_filecontract.promotion import overview
 
 BY_TIME = ("--max-checksum-file-size", "0")
 OF_EVERY_DRY_RUN = ("log", "iocache", "locks")
@@ -214,3 +215,11 @@ def test_among_many_jobs_only_the_outdated_one_is_added(built):
     built.write("wanted", "b\n")
     built.run()
     assert built.ran() == ["count", "pick"]
+
+
+def test_status_is_the_same_when_processes_share_the_records(built, monkeypatch):
+    built.write("wanted", "b\n")
+    alone = overview.overview(built.path, [], None)
+    monkeypatch.setattr(overview, "_WORTH_PROCESSES", 0)
+    assert overview.overview(built.path, [], None) == alone
+    assert [(row.rule, row.state) for row in alone] == [("count", "outdated"), ("pick", "outdated")]
