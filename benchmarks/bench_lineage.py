@@ -13,6 +13,7 @@ from measure import Cost, compare, run
 
 from snakemake_filecontract.contract.entries import Contract
 from snakemake_filecontract.lineage.job import Input, Job, Output
+from snakemake_filecontract.lineage.upgrade import upgrade
 from snakemake_filecontract.observation.seen import Observation, Opened, signature_of
 from snakemake_filecontract.promotion.run import Options, Run
 
@@ -79,9 +80,9 @@ def record(folder: Path, samples: range) -> None:
 
 def questions(folder: Path) -> None:
     (folder / "policy").write_text("strict")
-    run(["filecontract", "status"], folder)
     for samples in (range(1000), range(1000, 10_000)):
         record(folder, samples)
+        upgrade(folder)
         print(f"{samples.stop * 10:,} records")
         commands = {"why, ten jobs deep": ["why", "7/10.txt"], "status": ["status"]}
         commands["status of one file"] = ["status", "7/10.txt"]

@@ -33,14 +33,16 @@ def start_up() -> None:
 
 
 def folders(folder: Path, files: int = 20_000) -> None:
-    def rebuild(flags: list[str]) -> Cost:
+    def rebuild(peer: str) -> Cost:
         """With `sync`, since plain Snakemake leaves the writing to the kernel."""
-        return run(["sh", "-c", '"$@" && sync', "sh", *SNAKEMAKE, "-F", *flags], folder)
+        return run(["sh", "-c", '"$@" && sync', "sh", *SNAKEMAKE, "-F", *TWO[peer]], folder / peer)
 
     print(f"Rebuilding a folder of {files:,} files, and then `sync`")
-    (folder / "Snakefile").write_text(FOLDER.format(files=files))
-    rebuild([])
-    compare({name: partial(rebuild, flags) for name, flags in TWO.items()})
+    for peer in TWO:  # Each replaces what it made itself.
+        (folder / peer).mkdir()
+        (folder / peer / "Snakefile").write_text(FOLDER.format(files=files))
+        rebuild(peer)
+    compare({peer: partial(rebuild, peer) for peer in TWO}, rounds=5)
 
 
 if __name__ == "__main__":
