@@ -9,6 +9,7 @@ from typing import Any
 from snakemake_filecontract import values
 from snakemake_filecontract.findings import Finding
 from snakemake_filecontract.lineage.record import Record
+from snakemake_filecontract.lineage.workflow_files import given_keys
 from snakemake_filecontract.observation import config_keys
 from snakemake_filecontract.snapshot.collecting import Collected
 
@@ -37,7 +38,10 @@ def against_config(collected: Collected, config: Mapping[str, Any]) -> Iterator[
     """For a publisher that has not read the Snakefile, and so knows nothing of `--config`."""
     outputs: dict[tuple[str, str], str] = {}
     for record in collected.records.values() if config else ():
-        for name in _differing(record, config):
+        present = collected.verdicts.present
+        # Any of these may have reached it through a param that was computed.
+        given = given_keys(present.store, present.review(record).workflow)
+        for name in _differing(record, config, given):
             outputs.setdefault((record.job.rule, name), record.outputs[0].path)
     for (rule, name), output in outputs.items():
         expected, found = "a result of the configuration that is published", f"another {name}"
@@ -47,9 +51,11 @@ def against_config(collected: Collected, config: Mapping[str, Any]) -> Iterator[
         yield Finding("STALE_RESULT", output, expected, found, remedy, rule=rule)
 
 
-def _differing(record: Record, config: Mapping[str, Any]) -> Iterator[str]:
+def _differing(
+    record: Record, config: Mapping[str, Any], given: Mapping[str, str]
+) -> Iterator[str]:
     job, workdir = record.job, os.getcwd()
-    for name, digest in {**job.digests, **record.observed.settings}.items():
+    for name, digest in {**given, **job.digests, **record.observed.settings}.items():
         if name.startswith(f"{config_keys.ROOT}/"):
             with suppress(values.Incomparable):
                 now = config_keys.digest_of_key(name, config, workdir)

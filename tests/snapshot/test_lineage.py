@@ -328,17 +328,17 @@ def test_a_key_is_not_published_if_the_run_had_another_value_for_it(lab):
         rule b:
             input: "a"
             output: "b{n}"
-            params: p=config["pattern"].replace("1", "{n}"), q=config["filled"]
+            params: p=config["pattern"].replace("1", "{n}"), q=config["filled"], c=-config["other"]
             run: Path(output[0]).write_text(str([config["in_block"], config["day"]]))
     """)
-    keys = "in_param", "in_command", "in_block"
+    keys = "in_param", "in_command", "in_block", "other"
     settings = "".join(f"{key}: 1\n" for key in keys)
     settings += "day: {1: 2024-01-31}\npattern: a1\nfilled: 'x{n}'\n"
     section = "filecontract: {publish: {run_id: r1, version: a, shared: b1, config_keys: all}}"
     lab.write("c.yaml", settings + section)
     lab.project.run("b1", "--config", *(f"{key}=2" for key in keys))
     found = {f["found"] for f in lab.project.json("publish", "c.yaml", code=1)["findings"]}
-    names = 'config["in_param"]', "config/in_command", "config/in_block"
+    names = 'config["in_param"]', *(f"config/{key}" for key in keys)
     assert {text.replace("'", '"') for text in found} == {f"another {name}" for name in names}
     lab.project.run("b1")
     lab.project.cli("publish", "c.yaml")
