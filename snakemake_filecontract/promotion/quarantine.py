@@ -1,7 +1,7 @@
 """Where the candidates of a failed job lie: under names that no search for results matches."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,26 +44,32 @@ def put(source: Path, target: Path) -> None:
 
 def take(source: Path, target: Path) -> None:
     durable.move(source, target)
-    _rename_members(target, real_name)
+    _reveal_members(target)
 
 
 def lend(source: Path, target: Path) -> None:
     """As `take`, but the candidate also stays where it is, in case that is rolled back."""
     durable.link_or_copy(source, target)
-    _rename_members(target, real_name)
+    _reveal_members(target)
 
 
 def disguise_members(layout: Layout) -> None:
     for path in quarantined(layout):
-        _rename_members(path, disguised)
+        for member, renamed in _renames(path, disguised):
+            with suppress(OSError):  # Too long for its disguise, or in a read-only folder.
+                durable.rename(member, renamed)
 
 
-def _rename_members(root: Path, new_name: Callable[[str], str]) -> None:
+def _reveal_members(root: Path) -> None:
+    for member, renamed in _renames(root, real_name):
+        durable.rename(member, renamed)
+
+
+def _renames(root: Path, new_name: Callable[[str], str]) -> Iterator[tuple[Path, Path]]:
     for folder, folders, files in os.walk(root, topdown=False) if durable.is_folder(root) else ():
         for name in (*files, *folders):
             if new_name(name) != name:
-                with suppress(OSError):  # Too long for its disguise, or in a read-only folder.
-                    durable.rename(Path(folder, name), Path(folder, new_name(name)))
+                yield Path(folder, name), Path(folder, new_name(name))
 
 
 def _folders(layout: Layout, kind: str) -> list[Path]:

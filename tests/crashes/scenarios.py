@@ -135,7 +135,9 @@ class Promotion:
         try:
             job = Job("another", (Output("out/another"),), code=Code("template"))
             stage = supervisor.start(ANOTHER, job)
-            durable.write(disk.root / "work" / stage.paths["out/another"], b"another")
+            durable.write(
+                disk.root / "work" / stage.paths.get("out/another", "out/another"), b"another"
+            )
             supervisor.finish(ANOTHER)
         except (OSError, Refusal):
             supervisor.fail(ANOTHER, JobState.FAILED)

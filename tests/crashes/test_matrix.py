@@ -41,6 +41,7 @@ OTHERS = [
         "restore of file, local",
         "restore of directory, no exchange or links",
         "accept of file and index, local",
+        "accept of directory, local",
     )
 ]
 
