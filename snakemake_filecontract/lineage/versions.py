@@ -142,6 +142,8 @@ class Versions:
             if not is_stored:
                 found = old if old and old not in earlier else None
                 self._append(record, output, [found, new] if found else [new], log, access)
+            elif earlier:  # Whoever stored it may have been killed before the sync.
+                self.store.append(name, (), True, access)
             if old is None:
                 continue
             keep = max(self._contract.terms(name, record.job.rule).keep, self.keeps_all)

@@ -153,13 +153,16 @@ def _undo(move: Move) -> None:
         _withdraw(move)
     elif os.path.lexists(move.backup):
         _restore(move)
-    elif fingerprint(move.staged) == move.entry.old and not durable.exchange(
-        move.staged, move.final
-    ):
+    elif _was_exchanged(move) and not durable.exchange(move.staged, move.final):
         # It was swapped, and cannot be swapped back: its final is gone or read-only.
         durable.make_folders(move.backup.parent)
         durable.move(move.staged, move.backup)
         _restore(move)
+
+
+def _was_exchanged(move: Move) -> bool:
+    """Only folders are. A job's copy of an old index has the same fingerprint, and may be torn."""
+    return durable.is_folder(move.staged) and fingerprint(move.staged) == move.entry.old
 
 
 def _undo_direct_write(move: Move) -> None:

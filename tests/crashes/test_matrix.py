@@ -97,6 +97,16 @@ def test_a_killed_rollback_and_then_a_power_loss_leave_no_new_index_beside_the_o
     assert matrix.tried["power-loss states"] > 50
 
 
+@pytest.mark.parametrize(
+    "name", ["file and index, in_place, rebuild, local", "file, in_place, rebuild, local local"]
+)
+def test_a_recovery_that_loses_power_leaves_no_torn_index_and_no_older_record(name):
+    matrix = Matrix(BY_NAME[name], samples=32)
+    for kill in matrix.kills()[15:27]:
+        matrix.lose_power(kill, None)
+    assert matrix.tried["power-loss states"] > 50
+
+
 def test_zeros_in_place_of_a_later_record_do_not_undo_a_success():
     matrix = Matrix(BY_NAME["file, in_place, rebuild, local watched"], samples=32)
     for kill in matrix.kills()[:6]:
