@@ -25,8 +25,10 @@ SHAPES = {
     "directory": {"out/d": ["/x", "/sub/y"]},
     "several": {"out/a": [""], "out/d": ["/x"], "far/b": [""]},
     "file and index": {"out/a": ["", ".bai"]},
+    "file and new index": {"out/a": ["", ".csi"]},
     "file and new folder": {"out/a": ["", "_parts/sub/x"]},
 }
+ONLY_NEW = (".csi", "_parts/sub/x")
 FILESYSTEMS = {
     "local": {},
     "no exchange": {"exchange": False},
@@ -74,7 +76,7 @@ class Promotion:
     @property
     def old(self):
         files = self.files("old") if self.rebuild else {}
-        return {name: data for name, data in files.items() if not name.endswith("_parts/sub/x")}
+        return {name: data for name, data in files.items() if not name.endswith(ONLY_NEW)}
 
     def prepare(self, root):
         for folder in ("work/out", "other/far", "work/.snakemake/filecontract/lineage"):
@@ -262,6 +264,8 @@ class ThenByOtherMeans(Promotion):
 
 def _applies(scenario):
     """In place, only an index is rolled back with its file, and only on a rebuild."""
+    if scenario.shape == "file and new index":
+        return str(scenario).endswith("in_place, rebuild that fails, local")
     if scenario.placement is Placement.IN_PLACE and " and " in scenario.shape:
         return scenario.shape == "file and index" and scenario.rebuild
     return True

@@ -22,6 +22,7 @@ WITNESSES = [
         "file and index, staged, rebuild, no exchange or links",
         "file and index, staged, rebuild, local",
         "file and index, in_place, rebuild, local",
+        "file and new index, in_place, rebuild that fails, local",
         "publication",
         "file and new folder, staged, rebuild, local",
         "several, staged, rebuild, local local",
@@ -91,7 +92,7 @@ def test_removing_any_one_fsync_breaks_a_promise():
 
 
 def test_a_killed_rollback_and_then_a_power_loss_leave_no_new_index_beside_the_old_file():
-    matrix = Matrix(BY_NAME["file and index, in_place, rebuild that fails, local"], samples=32)
+    matrix = Matrix(BY_NAME["file and new index, in_place, rebuild that fails, local"], samples=32)
     for kill in matrix.kills()[-12:]:
         matrix.lose_power(kill, None)
     assert matrix.tried["power-loss states"] > 50

@@ -93,7 +93,7 @@ def test_files_are_published_with_a_readme_and_no_configuration(lab):
     words = "--run-id", "paper", "--license", "CC0-1.0", "out/all", "out/<b>notes.txt"
     assert "    out/all\n" in cli("publish", "--dry-run", *words).stdout
     assert not (lab.path / "publish").exists()
-    assert "It discloses 2 files, 0 sample ids, 5 other paths." in cli("publish", *words).stdout
+    assert "It discloses 2 files, 2 sample ids, 5 other paths." in cli("publish", *words).stdout
     readme = lab.project.read("publish/paper/README.md")
     assert "\n    out/<b>notes.txt: no record says what made it\n" in readme
     assert "\n    out/all: made by the step merge\n" in readme
