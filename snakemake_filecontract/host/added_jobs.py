@@ -48,7 +48,7 @@ class AddedJobs:
         """Unless `by_content`, jobs are only compared with their rules, for `why` and `publish`."""
         self.reviews, self._pending, self._every_rule = reviews, pending, every_rule
         self.by_content, self._dag = by_content, reviews.workflow.dag
-        named = {t.name.lower() for t in reviews.workflow.dag_settings.rerun_triggers}
+        named = set(map(str, reviews.workflow.dag_settings.rerun_triggers))
         self._triggers = [kind for kind in RERUNS if kind in named and by_content]
         self.outdated: dict[Any, reruns.Outdated] = {}
         self.left_by_snakemake: set[Any] = set()
