@@ -36,13 +36,15 @@ def test_promotion_failure_and_lineage_from_either_client(shared):
     assert node1.is_up_to_date()
 
 
-def test_the_other_client_leaves_a_living_run_alone(shared):
+def test_the_other_client_leaves_a_living_run_alone(shared, request):
+    # On SMB a locked journal cannot be read, and nothing else names these jobs.
+    named = 0 if request.node.callspec.id == "smb" else 2
     node2 = shared.on("node2")
     with shared.hang_on("node1") as run:
         node2.run("--summary")
         report = node2.json("recover")
-        assert [job["state"] for job in report["jobs"]] == ["running"] * 2
-        assert codes(report) == ["JOB_STILL_RUNNING"] * 2 + ["LOCK_LEFT"]
+        assert [job["state"] for job in report["jobs"]] == ["running"] * named
+        assert codes(report) == ["JOB_STILL_RUNNING"] * named + ["LOCK_LEFT"]
         printed = node2.fail()
         assert "LockException" in printed
         assert "LOCK_LEFT" in printed
