@@ -79,6 +79,4 @@ class _Scheduled(Skippable):
         return undeclared.union(map(self._present.store.name, products_of(job)))
 
     def _latest_record(self, job: Any) -> Record | None:
-        origins = self._present.origins
-        latest = origins.log(origins.store.name(job.output[0])).latest if job.output else None
-        return origins.record(latest) if latest else None
+        return self._present.origins.latest_record(job.output[0]) if job.output else None

@@ -95,8 +95,7 @@ class Skippable:
     def slow_files(self, job: Any, present: Present) -> list[str]:
         """Those that would have to be hashed first."""
         with suppress(Refusal):
-            latest = present.origins.log(present.store.name(job.output[0])).latest
-            if record := latest and present.origins.record(latest):
+            if record := present.origins.latest_record(job.output[0]):
                 return present.unhashed(record)
         return []
 

@@ -68,6 +68,10 @@ class Origins:
             self._records[version.job] = self.store.record(version, self.log(version.path))
         return self._records[version.job]
 
+    def latest_record(self, path: str) -> Record | None:
+        latest = self.log(self.store.name(path)).latest
+        return self.record(latest) if latest else None
+
     def has_content(self, name: str, recorded: Content, as_of: float = 0) -> bool | None:
         """None if that cannot be told. `as_of` is when its signature was taken."""
         if recorded.size is None and recorded.sha256:  # A member of a folder.

@@ -60,8 +60,7 @@ class HiddenInputs(NamedTuple):
 
 def hidden_inputs(output: str, present: Present) -> HiddenInputs | None:
     """By a job's latest record."""
-    latest = present.origins.log(present.store.name(output)).latest
-    if not latest or not (record := present.origins.record(latest)):
+    if not (record := present.origins.latest_record(output)):
         return None
     observed, rule = record.observed, record.job.rule
     names = [read.path for read in observed.reads] + list(observed.probed)

@@ -45,10 +45,8 @@ class Verdicts:
         self._with_upstream: dict[str, Verdict] = {}
         self._of_raw_input = functools.lru_cache(1024)(self._of_input)
 
-    def add(self, record: Record, name: str | None = None) -> None:
-        """Assess a job that is at hand. `name` is an output that it is known to have made last."""
-        if name:
-            self._makers[name] = record.id
+    def add(self, record: Record) -> None:
+        """Assess a job that is at hand."""
         if record.id not in self._assessed:
             self._assessed[record.id] = Assessed.of(record, self.present)
 
@@ -61,7 +59,8 @@ class Verdicts:
             self._makers[name] = None
             origin = self.origins.origin(name)
             if origin and self.origins.output(origin.record, origin.version.path).is_declared:
-                self.add(origin.record, name)
+                self._makers[name] = origin.record.id
+                self.add(origin.record)
         return self._makers[name]
 
     def of_job(self, job: str) -> Verdict:

@@ -5,7 +5,6 @@ lasts only until it is read, so its format has no version. A writer that loses a
 the log, which then lacks its header.
 """
 
-import errno
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -68,13 +67,8 @@ def append(log: Path, records: Iterable[Record]) -> None:
 
 def _write(log: Path, flags: int, records: Iterable[Record]) -> None:
     data = os.fsencode("".join(f"{field}\0" for record in records for field in record))
-    # A file object makes twice the calls, and after each a job waits for the interpreter lock.
-    descriptor = os.open(log, os.O_WRONLY | flags, 0o600)
-    try:
-        if os.write(descriptor, data) < len(data):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-    finally:
-        os.close(descriptor)
+    with open(os.open(log, os.O_WRONLY | flags, 0o600), "wb") as stream:
+        stream.write(data)
 
 
 def records_in(log: Path) -> Iterator[Record]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from snakemake_filecontract import stored
+from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding
 from snakemake_filecontract.snapshot.lineage import Lineage
 
@@ -42,6 +43,12 @@ class Description:
     """What was compared before its tables were published. None without tables, or before 3."""
     terms: dict[str, Any] | None = None
     """Its `license`, `authors` and `config_keys`. None before version 3."""
+
+    @property
+    def samples_in_wildcards(self) -> set[str]:
+        """Without a registry, nothing else tells whose results these are."""
+        jobs = self.lineage.jobs.values() if self.lineage else ()
+        return {sample for job in jobs if (sample := Policy(Path()).sample_among(job.wildcards))}
 
     def to_bytes(self) -> bytes:
         data = vars(self) | {"lineage": self.lineage and self.lineage.to_json()}

@@ -6,12 +6,10 @@ import socket
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 from snakemake_filecontract import stored
 from snakemake_filecontract.discovery.manifest import AcceptedRow, Manifest, Rejection
-from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import counted, listed
 from snakemake_filecontract.snapshot.description import Description
 from snakemake_filecontract.snapshot.lineage import Lineage
@@ -59,7 +57,6 @@ class Disclosed:
         paths |= {s.location for row in (manifest.accepted if manifest else ()) for s in row.remote}
         paths |= {*sheets, *facts.get("references", ())}
         paths |= {facts["snakefile"]["path"]} if facts.get("snakefile") else set()
-        wildcards = (Policy(Path()).sample_among(job.wildcards) for job in lineage.jobs.values())
         tables = description.tables.get("canonical", {})
         text = (
             description.to_bytes() + stored.to_bytes(manifest.to_json() if manifest else {})
@@ -67,7 +64,7 @@ class Disclosed:
         return cls(
             files := sorted(files),
             from_registry,
-            sorted({*(row.sample for row in rows), *filter(None, wildcards)} - {""}),
+            sorted({*(row.sample for row in rows), *description.samples_in_wildcards} - {""}),
             description.exclusions,
             list(dict.fromkeys(name for row in rows for name in row.columns)),
             [f"{name}: {', '.join(table['columns'])}" for name, table in tables.items()],

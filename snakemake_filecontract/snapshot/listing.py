@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from snakemake_filecontract.discovery.policy import Policy
 from snakemake_filecontract.findings import Finding, Refusal, from_os_error
 from snakemake_filecontract.snapshot import bag
 from snakemake_filecontract.snapshot.description import Description
@@ -59,10 +58,9 @@ def _under(root: Path) -> WithdrawalList:
     return WithdrawalList.read(root, (one.description for one in sealed))
 
 
-def _samples_in(description: Description) -> set[str | None]:
-    """An excluded sample's cells are published. Without a registry, only wildcards tell."""
-    jobs = description.lineage.jobs.values() if description.lineage else ()
-    named = {Policy(Path()).sample_among(job.wildcards) for job in jobs}
+def _samples_in(description: Description) -> set[str]:
+    """An excluded sample's cells are published."""
+    named = description.samples_in_wildcards
     return named.union(description.accepted).difference(description.withdrawn)
 
 

@@ -37,8 +37,8 @@ def value_of(expression: str, config: Mapping[str, Any]) -> Any:
 def against_config(collected: Collected, config: Mapping[str, Any]) -> Iterator[Finding]:
     """For a publisher that has not read the Snakefile, and so knows nothing of `--config`."""
     outputs: dict[tuple[str, str], str] = {}
+    present = collected.verdicts.present
     for record in collected.records.values() if config else ():
-        present = collected.verdicts.present
         # Any of these may have reached it through a param that was computed.
         given = given_keys(present.store, present.review(record).workflow)
         for name in _differing(record, config, given):

@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 
 import pytest
+from crashes.commands import MoveByCopy
 from crashes.matrix import SCENARIOS, Matrix
 from harness import ROOT
 
@@ -50,7 +51,8 @@ OTHERS = [
 @pytest.mark.parametrize("scenario", [*WITNESSES, *OTHERS], ids=str)
 def test_no_kill_error_or_power_loss_breaks_a_promise(scenario):
     tried = Matrix(scenario, samples=8).run(recoveries=1)
-    assert min(tried[what] for what in ("crash points", "injected errors", "power-loss states")) > 5
+    counts = [tried[what] for what in ("crash points", "injected errors", "power-loss states")]
+    assert min(counts) > (5 if isinstance(scenario, MoveByCopy) else 9)  # A move has few steps.
 
 
 def goes_red_without(site, places):
